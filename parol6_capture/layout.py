@@ -1,0 +1,53 @@
+"""The names of a dataset's files and columns."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+TABLE = "datos_completos.csv"
+MANIFEST = "manifest.yaml"
+REPORT = "report.html"
+JOINT_COLUMNS = ("j1", "j2", "j3", "j4", "j5", "j6")
+POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
+LABELS = ("depth", "mask")
+MAX_SAMPLES = 1_000_000
+MAX_CAMERAS = 64
+
+_IMAGE_NAME = re.compile(r"sample_([0-9]{5,9})\.png")
+
+
+class Stream(NamedTuple):
+    """One folder of images: a camera (from 0), and the field of its Frame."""
+
+    camera: int
+    kind: str
+
+    @property
+    def folder(self) -> str:
+        return camera_name(self.camera) + ("" if self.kind == "color" else f"_{self.kind}")
+
+
+def camera_name(index: int) -> str:
+    return f"cam{index + 1}"
+
+
+def streams(cameras: int, labels: Sequence[str]) -> list[Stream]:
+    return [Stream(camera, kind) for camera in range(cameras) for kind in ("color", *labels)]
+
+
+def image_columns(cameras: int) -> list[str]:
+    return [f"img{index + 1}" for index in range(cameras)]
+
+
+def columns(cameras: int) -> list[str]:
+    return ["id", *image_columns(cameras), *JOINT_COLUMNS, *POSE_COLUMNS]
+
+
+def image_name(sample: int) -> str:
+    return f"sample_{sample:05d}.png"
+
+
+def sample_of(name: str) -> int | None:
+    """The sample that a file name belongs to, if it is one of ours."""
+    match = _IMAGE_NAME.fullmatch(name)
+    return int(match[1]) if match and name == image_name(int(match[1])) else None

@@ -1,0 +1,136 @@
+"""manifest.yaml: what a dataset holds, how it was made, and what it promises."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from parol6_capture import layout
+from parol6_core.arm.kinematics import Chain
+from parol6_core.camera import Camera
+from parol6_core.errors import Refusal
+from parol6_core.files import read_yaml, write_yaml
+from parol6_core.poses import Array, from_xyz_quat, to_xyz_quat
+from parol6_core.schema import PoseRow, Schema, Vector, checked
+
+FORMAT = 1
+
+Six = Field(min_length=6, max_length=6)
+Limits = Annotated[list[tuple[float, float]], Six]
+
+
+def _rounded(values: Array) -> Any:
+    """Twelve decimals: exact enough, and free of the last bits in which machines differ."""
+    return (np.round(values, 12) + 0.0).tolist()
+
+
+class Robot(Schema):
+    """The kinematics that made the labels. Poses are x, y, z, qx, qy, qz, qw."""
+
+    origins: Annotated[list[PoseRow], Six]
+    axes: Annotated[list[Vector], Six]
+    limits_rad: Limits
+    tool0: PoseRow
+    tcp: PoseRow
+
+    @classmethod
+    def of(cls, chain: Chain) -> "Robot":
+        return cls(
+            origins=_rounded(to_xyz_quat(chain.origins)),
+            axes=_rounded(chain.axes),
+            limits_rad=_rounded(chain.limits),
+            tool0=_rounded(to_xyz_quat(chain.T_L6_tool0)),
+            tcp=_rounded(to_xyz_quat(chain.T_L6_tcp)),
+        )
+
+    @property
+    def chain(self) -> Chain:
+        tools = from_xyz_quat(self.tool0), from_xyz_quat(self.tcp)
+        return Chain(
+            from_xyz_quat(self.origins), np.array(self.axes), np.array(self.limits_rad), *tools
+        )
+
+
+class CameraRecord(Schema):
+    """A camera, and the pose of its optical frame in base_link."""
+
+    intrinsics: Camera
+    pose: PoseRow
+
+    @classmethod
+    def of(cls, camera: Camera, T_base_camera: Array) -> "CameraRecord":
+        return cls(intrinsics=camera, pose=_rounded(to_xyz_quat(T_base_camera)))
+
+
+class Geometry(Schema):
+    name: str
+    sha256: str
+
+
+class Promises(Schema):
+    """What holds for every sample. Whatever is left out is not promised."""
+
+    limits_rad: Limits | None = None
+    collision_free: bool = False
+    wrist_in_frame: list[str] = Field(default_factory=list)
+
+
+class Counts(Schema):
+    samples: int = 0
+    """The rows in the table when the manifest was last written. A killed run has more."""
+    requested: int | None = None
+
+
+class Manifest(Schema):
+    format: int = FORMAT
+    source: Literal["generated"]
+    counts: Counts = Field(default_factory=Counts)
+    seed: int | None = None
+    geometry: Geometry | None = None
+    renderer_revision: int | None = None
+    labels: list[Literal["depth", "mask"]] = Field(default_factory=list)
+    config: dict[str, Any] = Field(default_factory=dict)
+    cameras: Annotated[list[CameraRecord], Field(min_length=1, max_length=layout.MAX_CAMERAS)]
+    robot: Robot
+    promises: Promises = Field(default_factory=Promises)
+
+    @property
+    def streams(self) -> list[layout.Stream]:
+        return layout.streams(len(self.cameras), self.labels)
+
+    def write(self, folder: Path) -> None:
+        write_yaml(folder / layout.MANIFEST, self.model_dump(mode="json", exclude_none=True))
+
+    def difference(self, other: "Manifest") -> str | None:
+        """The first setting that keeps the samples of `other` from joining these, in words."""
+        # The geometry and the robot stand for the paths, so that the files may move.
+        ignored: Any = {"counts": True, "config": {"samples", "meshes", "urdf"}}
+        mine, theirs = (m.model_dump(mode="json", exclude=ignored) for m in (self, other))
+        return _difference(mine, theirs, "")
+
+
+def _difference(mine: Any, theirs: Any, where: str) -> str | None:
+    if isinstance(mine, dict) and isinstance(theirs, dict):
+        steps = [(f"{where}.{key}", mine.get(key), theirs.get(key)) for key in {**mine, **theirs}]
+    elif isinstance(mine, list) and mine and isinstance(mine[0], dict | list):
+        if not isinstance(theirs, list) or len(mine) != len(theirs):
+            return f"{len(mine)} {where[1:]}, not {len(theirs or [])}"
+        steps = [(f"{where}[{i + 1}]", mine[i], theirs[i]) for i in range(len(mine))]
+    else:
+        return None if mine == theirs else f"{where[1:]} {mine}, not {theirs}"
+    return next(filter(None, (_difference(a, b, step) for step, a, b in steps)), None)
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """A folder's manifest, or None if it has none."""
+    path = folder / layout.MANIFEST
+    if not path.exists():
+        return None
+    content = read_yaml(path)
+    version = content.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise Refusal(f"{path} has format {version}, from a later release. Upgrade parol6_sim.")
+    if version != FORMAT:
+        raise Refusal(f"{path} is not the manifest of a parol6 dataset. Choose another folder.")
+    return checked(Manifest, content, path)

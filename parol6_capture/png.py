@@ -1,0 +1,95 @@
+"""Standard, lossless PNG files, written fast, and checked without decoding them."""
+
+import struct
+from typing import NamedTuple
+
+import numpy as np
+from isal import isal_zlib
+
+from parol6_core.poses import Array
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_BAND_ROWS = 48
+_UP_FILTER = 2
+_ADLER_MODULUS = 65521
+_ZLIB_HEADER = b"\x78\x01"
+_LAST_BLOCK = b"\x03\x00"
+
+
+class _Band(NamedTuple):
+    pixels: bytes
+    """The band's rows, after the row above them."""
+    chunk: bytes
+    adler: int
+    length: int
+
+
+class PngEncoder:
+    """Encodes one camera's images: 8-bit RGB, or grey of 8 or 16 bits.
+
+    Each band of rows is compressed on its own, so a band that equals the previous image's, as
+    the background of a fixed camera does, is reused. The bytes depend on the image alone.
+    """
+
+    def __init__(self) -> None:
+        self._bands: dict[tuple[object, ...], _Band] = {}
+
+    def encode(self, image: Array) -> bytes:
+        height, width = image.shape[:2]
+        rows = np.ascontiguousarray(image).reshape(height, -1)
+        header = (width, height, 8 * image.itemsize, 2 if image.ndim == 3 else 0, 0, 0, 0)
+        parts = [SIGNATURE, _chunk(b"IHDR", struct.pack(">IIBBBBB", *header)), _START]
+        low, high = 1, 0
+        for top in range(0, height, _BAND_ROWS):
+            pixels = rows[max(top - 1, 0) : top + _BAND_ROWS].tobytes()
+            band = self._bands.get((header, top))
+            if band is None or band.pixels != pixels:
+                band = self._bands[header, top] = _Band(pixels, *_compress(rows, top))
+            parts.append(band.chunk)
+            # Adler-32 of a concatenation, from that of its parts.
+            high = (high + (band.adler >> 16) + band.length * (low - 1)) % _ADLER_MODULUS
+            low = (low + (band.adler & 0xFFFF) - 1) % _ADLER_MODULUS
+        parts += [_chunk(b"IDAT", _LAST_BLOCK + struct.pack(">HH", high, low)), _END]
+        return b"".join(parts)
+
+
+def _compress(rows: Array, top: int) -> tuple[bytes, int, int]:
+    """A band's IDAT chunk, and the Adler-32 and length of what it holds."""
+    block = rows[max(top - 1, 0) : top + _BAND_ROWS]
+    block = block.astype(rows.dtype.newbyteorder(">"), copy=False).view(np.uint8)
+    if top == 0:
+        block = np.concatenate([np.zeros_like(block[:1]), block])
+    filtered = np.empty((len(block) - 1, block.shape[1] + 1), np.uint8)
+    filtered[:, 0] = _UP_FILTER
+    np.subtract(block[1:], block[:-1], out=filtered[:, 1:])
+    deflate = isal_zlib.compressobj(1, isal_zlib.DEFLATED, -15)
+    data = deflate.compress(filtered.data) + deflate.flush(isal_zlib.Z_SYNC_FLUSH)
+    return _chunk(b"IDAT", data), isal_zlib.adler32(filtered.data), filtered.size
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    body = kind + data
+    return struct.pack(">I", len(data)) + body + struct.pack(">I", isal_zlib.crc32(body))
+
+
+_START, _END = _chunk(b"IDAT", _ZLIB_HEADER), _chunk(b"IEND", b"")
+
+
+class PngHeader(NamedTuple):
+    width: int
+    height: int
+    bits: int
+
+
+def inspect_png(content: bytes) -> PngHeader | None:
+    """The header of a PNG file that is complete and whose checksums all hold; else None."""
+    if not (content.startswith(SIGNATURE + b"\0\0\0\rIHDR") and content.endswith(_END)):
+        return None
+    view, at = memoryview(content), len(SIGNATURE)
+    while at < len(content):
+        end = at + 8 + int.from_bytes(view[at : at + 4], "big")
+        stored = int.from_bytes(view[end : end + 4], "big")
+        if end + 4 > len(content) or isal_zlib.crc32(view[at + 4 : end]) != stored:
+            return None
+        at = end + 4
+    return PngHeader(*struct.unpack_from(">IIB", content, 16))

@@ -1,0 +1,112 @@
+"""Read a dataset: ours, or one that has only the published files."""
+
+from array import array
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from parol6_capture import layout
+from parol6_capture.manifest import CameraRecord, Manifest, read_manifest
+from parol6_core.arm.kinematics import Chain
+from parol6_core.arm.urdf import load_chain
+from parol6_core.camera_settings import published_cameras
+from parol6_core.errors import Refusal
+from parol6_core.files import StrPath
+from parol6_core.poses import Array
+from parol6_core.tables import Table
+
+_NUMBERS = (*layout.JOINT_COLUMNS, *layout.POSE_COLUMNS)
+_ROWS_FOR_PRECISION = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A dataset's table in memory, and the way to its images."""
+
+    folder: Path
+    manifest: Manifest | None
+    chain: Chain
+    cameras: list[CameraRecord | None]
+    ids: Array
+    names: list[list[str]]
+    """The image file of each camera, row by row."""
+    q: Array
+    """(N, 6): joint angles."""
+    poses: Array
+    """(N, 7): x, y, z, qx, qy, qz, qw of L6 in base_link."""
+    decimals: int
+    """The number of decimals that the table was saved with."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def streams(self) -> list[layout.Stream]:
+        return layout.streams(len(self.cameras), self.manifest.labels if self.manifest else [])
+
+    def path(self, row: int, stream: layout.Stream) -> str:
+        return f"{self.folder}/{stream.folder}/{self.names[stream.camera][row]}"
+
+    def image(self, row: int, camera: int, kind: str = "color") -> Array | None:
+        """RGB, depth or mask of a camera (from 0), or None if the file does not decode."""
+        path = Path(self.path(row, layout.Stream(camera, kind)))
+        flags = cv2.IMREAD_COLOR if kind == "color" else cv2.IMREAD_UNCHANGED
+        content = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0)
+        image = cv2.imdecode(content, flags) if content.size else None
+        return image if image is None or kind != "color" else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def open_dataset(folder: StrPath) -> Dataset:
+    folder = Path(folder)
+    if not (folder / layout.TABLE).is_file():
+        raise Refusal(f"{folder} has no {layout.TABLE}. Give the folder of a dataset.")
+    manifest = read_manifest(folder)
+    table = Table(folder / layout.TABLE, layout.columns(len(manifest.cameras) if manifest else 1))
+    count = len(manifest.cameras) if manifest else 1
+    while manifest is None and f"img{count + 1}" in table.columns:
+        count += 1
+    numeric = [table.columns.index(name) for name in ("id", *_NUMBERS)]
+    textual = [table.columns.index(name) for name in layout.image_columns(count)]
+
+    values, decimals = array("d"), 0
+    names: list[list[str]] = [[] for _ in textual]
+    for row, (line, cells) in enumerate(table):
+        if row == layout.MAX_SAMPLES:
+            raise Refusal(f"{table.path} has over {layout.MAX_SAMPLES:,} rows. Split the dataset.")
+        values.extend(table.numbers(line, cells, numeric))
+        shared: dict[str, str] = {}  # One string for a name that all cameras have in common.
+        for column, kept in zip(textual, names, strict=True):
+            name = shared.setdefault(cells[column], cells[column])
+            if "/" in name or "\\" in name or "\0" in name:
+                raise Refusal(
+                    f"{table.path}, line {line}, column {table.columns[column]}: {name!r} is not "
+                    "a bare file name. Give the name inside the camera's folder."
+                )
+            kept.append(name)
+        if row < _ROWS_FOR_PRECISION:
+            decimals = max(decimals, *(_decimals(cells[column]) for column in numeric[1:]))
+
+    rows = np.array(values).reshape(-1, len(numeric))
+    chain = manifest.robot.chain if manifest else load_chain()
+    cameras: list[CameraRecord | None] = [*manifest.cameras] if manifest else [None] * count
+    dataset = Dataset(
+        folder, manifest, chain, cameras, rows[:, 0], names, rows[:, 1:7], rows[:, 7:], decimals
+    )
+    return dataset if manifest else replace(dataset, cameras=_published_cameras(dataset))
+
+
+def _decimals(text: str) -> int:
+    return len(text.lower().partition("e")[0].replace(",", ".").partition(".")[2])
+
+
+def _published_cameras(dataset: Dataset) -> list[CameraRecord | None]:
+    """The published cameras, if the dataset has their number and size. Else they are unknown."""
+    views = [settings.view for settings in published_cameras()]
+    first = dataset.image(0, 0) if len(dataset) else None
+    size = (views[0].camera.height, views[0].camera.width)
+    if len(dataset.cameras) != len(views) or (first is not None and first.shape[:2] != size):
+        return dataset.cameras
+    # That method's images sit one pixel above where its K projects.
+    return [CameraRecord.of(replace(v.camera, cy=v.camera.cy - 1), v.T_base_camera) for v in views]

@@ -1,0 +1,3 @@
+from parol6_cli.main import main
+
+main()

@@ -1,0 +1,59 @@
+"""`parol6 generate`"""
+
+import shlex
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def generate(
+    out: Annotated[Path, Option(metavar="DIR", help="The dataset's folder.")] = Path(
+        "dataset_parol6"
+    ),
+    samples: Annotated[int | None, Option(metavar="N", help="How many. [default: 10000]")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="Chooses the poses. [default: 0]")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="W", help="Processes. [default: one for each core]")
+    ] = None,
+    config: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="default, thesis, or a YAML file.")
+    ] = None,
+    labels: Annotated[
+        str | None, Option(metavar="depth,mask", help="Images to write beside colour.")
+    ] = None,
+    meshes: Annotated[
+        str | None,
+        Option(metavar="DIR|builtin|cad", help="The body. [default: cad if installed, or builtin]"),
+    ] = None,
+    renderer: Annotated[str | None, Option(metavar="fast|pybullet", help="[default: fast]")] = None,
+    gui: Annotated[bool, Option("--gui", help="Show the run in PyBullet's window.")] = False,
+) -> None:
+    """Generate a dataset. The same command resumes it, and a larger --samples extends it."""
+    started = time.monotonic()
+    import parol6_sim
+    from parol6_cli.progress import progress_display
+
+    try:
+        with progress_display("samples") as progress:
+            summary = parol6_sim.generate(
+                out,
+                config,
+                samples=samples,
+                seed=seed,
+                labels=labels,
+                meshes=meshes,
+                renderer=renderer,
+                workers=workers,
+                gui=gui,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes.", file=sys.stderr)
+        raise
+    if summary.made:
+        print(f"Made {summary.made:,} samples in {time.monotonic() - started:.1f} s.", end=" ")
+    print(f"{out} {'holds' if summary.made else 'already holds'} {summary.samples:,} samples.")
+    print(f"To check them: parol6 verify {shlex.quote(str(out))}")

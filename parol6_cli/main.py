@@ -1,0 +1,37 @@
+"""The entry point: here, and only here, refusals and signals become exit statuses."""
+
+import logging
+import os
+import signal
+import sys
+
+import typer
+
+from parol6_cli import generate, meshes, verify
+from parol6_core.errors import Refusal
+
+app = typer.Typer(
+    help="Simulation and exactly labelled datasets for the PAROL6 arm.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(generate.generate)
+app.command()(verify.verify)
+app.add_typer(meshes.app, name="meshes")
+
+
+def main() -> None:
+    # Our matrices are tiny, and idle BLAS threads would spin on the cores that workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log = logging.getLogger("parol6")
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler(sys.stdout))
+    try:
+        app(prog_name="parol6")
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        sys.exit(1)

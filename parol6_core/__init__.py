@@ -1,0 +1,1 @@
+"""What the other packages share: poses, cameras, the arm, files and reports."""

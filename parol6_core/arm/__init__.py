@@ -1,0 +1,1 @@
+"""The PAROL6: its description, kinematics, body and collisions."""

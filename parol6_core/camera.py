@@ -1,0 +1,88 @@
+"""The camera model: OpenCV's, with whole numbers at pixel centres and depth along z."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parol6_core.poses import Array
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole camera. Everything is in pixels."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @property
+    def K(self) -> Array:
+        return np.array([[self.fx, 0.0, self.cx], [0.0, self.fy, self.cy], [0.0, 0.0, 1.0]])
+
+    def project(self, points: ArrayLike) -> Array:
+        """Pixels (..., 2) of points (..., 3) in the optical frame; NaN behind the camera."""
+        xyz = np.asarray(points, float)
+        z = np.where(xyz[..., 2:] > 0, xyz[..., 2:], np.nan)
+        return xyz[..., :2] / z * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def rays(self, pixels: ArrayLike) -> Array:
+        """The points (..., 3) at depth 1 that pixels (..., 2) see."""
+        xy = (np.asarray(pixels, float) - (self.cx, self.cy)) / (self.fx, self.fy)
+        return np.concatenate([xy, np.ones_like(xy[..., :1])], axis=-1)
+
+    def corner_rays(self) -> Array:
+        """The rays (4, 3) through the image's corners, clockwise from the top left."""
+        right, bottom = self.width - 0.5, self.height - 0.5
+        return self.rays([(-0.5, -0.5), (right, -0.5), (right, bottom), (-0.5, bottom)])
+
+    def margin(self, points: ArrayLike) -> Array:
+        """How far (m) points in the optical frame lie inside the field of view; < 0 outside."""
+        corners = self.corner_rays()
+        inward = np.cross(corners, np.roll(corners, -1, axis=0))
+        inward /= np.linalg.norm(inward, axis=1, keepdims=True)
+        return (np.asarray(points, float) @ inward.T).min(axis=-1)
+
+    def to_camera_info(self, name: str) -> dict[str, Any]:
+        """The content of a ROS camera_info YAML file."""
+
+        def matrix(values: Array) -> dict[str, Any]:
+            rows, cols = values.shape
+            return {"rows": rows, "cols": cols, "data": values.ravel().tolist()}
+
+        return {
+            "image_width": self.width,
+            "image_height": self.height,
+            "camera_name": name,
+            "camera_matrix": matrix(self.K),
+            "distortion_model": "plumb_bob",
+            "distortion_coefficients": matrix(np.zeros((1, 5))),
+            "rectification_matrix": matrix(np.eye(3)),
+            "projection_matrix": matrix(self.K @ np.eye(3, 4)),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A camera at its place. It sees depths from `near` to `far` (m)."""
+
+    camera: Camera
+    T_base_camera: Array
+    near: float
+    far: float
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What one camera gives for one instant."""
+
+    color: Array
+    """(H, W, 3) uint8, RGB."""
+    depth: Array | None = None
+    """(H, W) uint16, z in millimetres; 0 is no return."""
+    mask: Array | None = None
+    """(H, W) uint8; 0 is background, 1..7 are base_link..L6."""

@@ -1,0 +1,169 @@
+"""The generator's configuration: config/default.yaml, then a preset or a file, then options."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PrivateAttr, field_validator, model_validator
+
+from parol6_capture import layout
+from parol6_core.camera_settings import LENS_KEYS, CameraSettings
+from parol6_core.errors import Refusal, choices
+from parol6_core.files import StrPath, packaged, read_yaml
+from parol6_core.schema import Schema, checked, lower_keys
+
+MAX_TOTAL_PIXELS = 40_000_000
+PRESETS = ("default", "thesis")
+
+ConfigSource = StrPath | Mapping[str, Any]
+Ranges = dict[str, tuple[float, float]]
+
+
+class Config(Schema):
+    """A checked configuration, with each camera complete. See docs/configuration.md."""
+
+    samples: Annotated[int, Field(ge=1, le=layout.MAX_SAMPLES)]
+    seed: Annotated[int, Field(ge=0, lt=2**64)]
+    labels: list[Literal["depth", "mask"]]
+    renderer: Literal["fast", "pybullet"]
+    meshes: str
+    urdf: str | None
+    limits_rad: Ranges
+    limits_deg: Ranges = Field(default_factory=dict, exclude=True)
+    reject_collisions: bool
+    cameras: dict[str, CameraSettings]
+    _source: str = PrivateAttr("The configuration")
+
+    @property
+    def source(self) -> str:
+        """Where the settings came from, for messages."""
+        return self._source
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _label_names(cls, labels: Any) -> Any:
+        if isinstance(labels, str):
+            labels = labels.replace(",", " ").split()
+        if not isinstance(labels, list | tuple | set):
+            return labels or []
+        names = [str(label).lower() for label in labels]
+        for name in names:
+            if name not in layout.LABELS:
+                raise ValueError(f"unknown label '{name}'. {choices(name, layout.LABELS)}")
+        return [name for name in layout.LABELS if name in names]
+
+    @field_validator("renderer", mode="before")
+    @classmethod
+    def _any_case(cls, name: Any) -> Any:
+        return name.lower() if isinstance(name, str) else name
+
+    @field_validator("limits_rad", "limits_deg")
+    @classmethod
+    def _joint_ranges(cls, ranges: Ranges) -> Ranges:
+        ranges = lower_keys(ranges)
+        for joint, (lower, upper) in ranges.items():
+            if joint not in layout.JOINT_COLUMNS:
+                raise ValueError(f"unknown joint '{joint}'. {choices(joint, layout.JOINT_COLUMNS)}")
+            if lower > upper:
+                raise ValueError(f"{joint} runs from {lower:g} down to {upper:g}. Swap them.")
+        return ranges
+
+    @model_validator(mode="after")
+    def _fits(self) -> "Config":
+        for joint, limits in self.limits_deg.items():
+            if joint in self.limits_rad:
+                raise ValueError(f"{joint} is in both limits_rad and limits_deg. Remove one.")
+            if max(map(abs, limits)) > 360:
+                raise ValueError(f"limits_deg.{joint} exceeds a full turn. Keep it within 360.")
+        for joint, limits in self.limits_rad.items():
+            if max(map(abs, limits)) > 2 * math.pi + 0.01:
+                raise ValueError(
+                    f"limits_rad.{joint} exceeds a full turn. Give radians, or use limits_deg."
+                )
+        pixels = sum(camera.width * camera.height for camera in self.cameras.values())
+        if pixels > MAX_TOTAL_PIXELS:
+            raise ValueError(
+                f"cameras: together they have {pixels:,} pixels, and the limit is "
+                f"{MAX_TOTAL_PIXELS:,}. Use fewer or smaller cameras."
+            )
+        return self
+
+    @property
+    def ranges(self) -> Ranges:
+        """The joints that have a range of their own, in radians."""
+        degrees = self.limits_deg.items()
+        return self.limits_rad | {j: (math.radians(a), math.radians(b)) for j, (a, b) in degrees}
+
+
+def load_config(source: ConfigSource | None = None, **options: Any) -> Config:
+    """The default, changed by a preset's name, a YAML file or a mapping, then by `options`."""
+    default = read_yaml(packaged("config/default.yaml"))
+    name, changes = _read("default" if source is None else source)
+    values = default | {key: value for key, value in changes.items() if value is not None}
+    values["cameras"] = _cameras(default["cameras"], values["cameras"], values.pop("camera"), name)
+    config = checked(Config, values, name)
+    options = {k: str(v) if isinstance(v, Path) else v for k, v in options.items() if v is not None}
+    if options:
+        config = checked(Config, values | options, "Option")
+    config._source = name
+    return config
+
+
+def _read(source: ConfigSource) -> tuple[str, dict[str, Any]]:
+    if isinstance(source, Mapping):
+        return "The configuration", lower_keys(dict(source))
+    path = Path(source).expanduser()
+    if isinstance(source, str) and source.lower() in PRESETS:
+        return f"Preset {source}", read_yaml(packaged(f"config/{source.lower()}.yaml"))
+    if not path.exists():
+        raise Refusal(f"'{source}' is neither a file nor a preset. {choices(source, PRESETS)}")
+    values = lower_keys(read_yaml(path))
+    for key in ("meshes", "urdf"):  # A file's paths count from its own folder.
+        if isinstance(values.get(key), str):
+            word = values[key].lower()
+            keyword = key == "meshes" and word in ("auto", "builtin", "cad")
+            values[key] = word if keyword else str(path.parent / Path(values[key]).expanduser())
+    return str(path), values
+
+
+def _cameras(
+    published: dict[str, Any], given: Any, shared: Any, source: str
+) -> dict[str, CameraSettings]:
+    """A mapping changes or adds to the published cameras. A list takes their place."""
+    if isinstance(given, list):
+        own = {layout.camera_name(index): entry for index, entry in enumerate(given)}
+    elif isinstance(given, dict):
+        own = dict.fromkeys(published) | lower_keys(given)
+    else:
+        raise Refusal(f"{source}: cameras: give a list of cameras, or cam1:, cam2: and so on.")
+    if not 1 <= len(own) <= layout.MAX_CAMERAS:
+        raise Refusal(f"{source}: cameras: give 1 to {layout.MAX_CAMERAS}, not {len(own)}.")
+    names = [layout.camera_name(index) for index in range(len(own))]
+    if unknown := sorted(set(own) - set(names)):
+        raise Refusal(f"{source}: cameras: unknown camera '{unknown[0]}'. {choices('', names)}")
+    shared = _mapping(shared, source, "camera")
+    checked(CameraSettings, {"position_m": (1, 0, 1)} | _unplaced(shared), source, "camera")
+    cameras = {}
+    for name in names:
+        entry = _mapping(own[name], source, f"cameras.{name}")
+        placed = isinstance(given, list) and "position_m" in entry
+        common = dict(shared)
+        for key in (*LENS_KEYS, *(("cx", "cy") if "k" in entry else ())):
+            if entry.keys() & set(LENS_KEYS):
+                common.pop(key, None)
+        values = ({} if placed else published.get(name, {})) | common | entry
+        cameras[name] = checked(CameraSettings, values, source, f"cameras.{name}").resolved()
+    return cameras
+
+
+def _mapping(value: Any, source: str, field: str) -> dict[str, Any]:
+    if not isinstance(value, dict | None):
+        raise Refusal(f"{source}: {field}: give settings such as {{width: 640, height: 480}}.")
+    return lower_keys(value or {})
+
+
+def _unplaced(shared: dict[str, Any]) -> dict[str, Any]:
+    """The shared settings that can be judged without the rest of a camera."""
+    joint = ("position_m", "look_at_m", "up", "fx", "fy", "cx", "cy", "k", "near_m", "far_m")
+    return {key: value for key, value in shared.items() if key not in joint}

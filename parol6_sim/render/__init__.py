@@ -1,0 +1,1 @@
+"""Renderers: ours, which is fast, and PyBullet's, which is the reference."""

@@ -1,0 +1,41 @@
+"""Metadata for pip and colcon. It lives here because a [project] table can crash colcon."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="parol6_sim",
+    version="0.1.0",
+    description="Simulation and exactly labelled datasets for the PAROL6 arm",
+    license="MIT",
+    python_requires=">=3.10",
+    packages=find_packages(include=["parol6_*"]),
+    package_data={"": ["py.typed", "templates/*", "data/urdf/*", "data/config/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/parol6_sim"]),
+        ("share/parol6_sim", ["package.xml"]),
+        ("share/parol6_sim/urdf", glob("urdf/*")),
+        ("share/parol6_sim/config", glob("config/*")),
+    ],
+    install_requires=[
+        "isal>=1.6",
+        "jinja2>=3.0",
+        "matplotlib>=3.6",
+        "numba>=0.59",
+        "numpy>=1.23",
+        "opencv-python-headless>=4.8",
+        "platformdirs>=3.0",
+        "pooch>=1.7",
+        "pybullet>=3.2.6",
+        "pydantic>=2.5",
+        "pyyaml>=6.0",
+        "rich>=13.0",
+        "scipy>=1.10",
+        "trimesh>=4.0",
+        "typer>=0.16",
+    ],
+    extras_require={"test": ["pytest", "hypothesis", "pillow", "python-fcl"]},
+    entry_points={"console_scripts": ["parol6 = parol6_cli.main:main"]},
+    zip_safe=False,
+)

@@ -1,5 +1,7 @@
 """The entry point: here, and only here, refusals and signals become exit statuses."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -26,6 +28,8 @@ app.add_typer(meshes.app, name="meshes")
 def main() -> None:
     # Our matrices are tiny, and idle BLAS threads would spin on the cores that workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # The imports alone would set off 0.1 s of futile collections.
+    atexit.register(gc.freeze)  # And so would the exit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log = logging.getLogger("parol6")
     log.setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """The arm in a PyBullet client of its own."""
 
+import logging
 import os
 import sys
 import weakref
@@ -78,6 +79,8 @@ def bullet_urdf(body: Body, drawn: bool) -> Path:
     folder = cache_path("bullet", key, [bullet_urdf, convex_pieces, shape_mesh])
     source = ET.fromstring(body.description.text)
     robot = ET.Element("robot", name="parol6")
+    if not folder.exists():
+        logging.getLogger("parol6").info("Preparing the collision shapes (first use only).")
     for index, name in enumerate(LINKS):
         link = ET.SubElement(robot, "link", name=name)
         link.append(_inertial(source, name))

@@ -15,20 +15,21 @@ from parol6_sim.render.visibility import seen_vertices
 
 # The finest level only merges faces that are flat to a micrometre.
 TOLERANCES_M = np.array([1e-6, *(25e-6 * 2 ** (np.arange(13) / 2))])
+_SLIVER_M = 1e-5
 _CREASE = np.cos(np.radians(40))
 
 
 class Model(NamedTuple):
-    """All links and levels in one set of arrays. Part = link * levels + level."""
+    """All links and levels in one set of arrays."""
 
     vertices: Array
     """(3, V) float32, in their link's frame."""
     faces: Array
     """(F, 3) uint32, counted from the part's first vertex."""
-    normals: Array
-    """(F, 3, 3) float32: a unit normal for each corner."""
-    vertex_starts: Array
-    face_starts: Array
+    normal_fields: Array
+    """(F, 3, 4) float32: takes a point (x, y, z, 1) on the face to its smooth normal."""
+    parts: Array
+    """(links, levels, 4): first vertex, end vertex, first face and end face."""
     spheres: Array
     """(links, 4): the centre and radius of a sphere around each link."""
 
@@ -41,12 +42,13 @@ def load_model(body: Body) -> Model:
 
 def build_model(meshes: list[Mesh]) -> Model:
     parts = [part for mesh in meshes for part in levels(mesh)]
+    sizes = np.array([(len(part.vertices), len(part.faces)) for part in parts])
+    ends = sizes.cumsum(axis=0)
     return Model(
         np.ascontiguousarray(np.concatenate([part.vertices for part in parts]).T, np.float32),
         np.concatenate([part.faces for part in parts]).astype(np.uint32),
-        np.concatenate([corner_normals(part) for part in parts]).astype(np.float32),
-        np.cumsum([0] + [len(part.vertices) for part in parts]),
-        np.cumsum([0] + [len(part.faces) for part in parts]),
+        np.concatenate([normal_fields(part) for part in parts]).astype(np.float32),
+        np.stack([ends - sizes, ends], axis=2).reshape(len(meshes), -1, 4),
         np.array([np.append(*bounding_sphere(mesh)) for mesh in meshes]),
     )
 
@@ -59,6 +61,20 @@ def levels(mesh: Mesh) -> Iterator[Mesh]:
             faces = faces[np.isin(faces, became[seen]).any(axis=1)]
         used, renumbered = np.unique(faces.ravel(), return_inverse=True)
         yield Mesh(mesh.vertices[used], renumbered.reshape(-1, 3))
+
+
+def normal_fields(mesh: Mesh) -> Array:
+    """For each face, the affine map from position to the blend of its corners' normals."""
+    corners, normals = mesh.vertices[mesh.faces], corner_normals(mesh)
+    areas = face_areas(mesh)
+    opposite = np.roll(corners, -2, axis=1) - np.roll(corners, -1, axis=1)
+    squared = (areas * areas).sum(axis=1)
+    # Across a sliver the blend would be too steep for single precision, so it stays flat.
+    wide = squared > _SLIVER_M**2 * (opposite * opposite).sum(axis=2).max(axis=1)
+    gradients = np.cross(areas[:, None], opposite) / np.where(wide, squared, np.inf)[:, None, None]
+    slopes = np.einsum("fci,fcj->fij", normals, gradients)
+    offsets = normals.mean(axis=1) - np.einsum("fij,fj->fi", slopes, corners.mean(axis=1))
+    return np.concatenate([slopes, offsets[..., None]], axis=2)
 
 
 def corner_normals(mesh: Mesh) -> Array:

@@ -41,63 +41,51 @@ class _FixedCamera:
     def __init__(self, model: Model, view: View, labels: Collection[str]) -> None:
         self._model, self._view, self._lens = model, view, Lens.of(view)
         self._T_camera_base = inverse(view.T_base_camera)
-        self._to_light = self._T_camera_base[:3, :3] @ unit(np.array(TO_LIGHT))
+        self._sun = tuple(self._T_camera_base[:3, :3] @ unit(np.array(TO_LIGHT)))
         self._keys = np.zeros((view.camera.height, view.camera.width), np.int64)
-        self._ranges = list(
-            zip(
-                *(model.vertex_starts[:-1].tolist(), model.vertex_starts[1:].tolist()),
-                *(model.face_starts[:-1].tolist(), model.face_starts[1:].tolist()),
-                strict=True,
-            )
-        )
-        empty, self._backdrop_w = empty_scene(view)
+        color, depth, w = empty_scene(view)
+        self._backdrop_keys = (w * DEPTH_SCALE).astype(np.int64) << FACE_BITS
         self._backdrop = (
-            empty.color,
-            empty.depth if empty.depth is not None and "depth" in labels else _NO_DEPTH,
-            empty.mask if empty.mask is not None and "mask" in labels else _NO_MASK,
+            color,
+            depth if "depth" in labels else _NO_DEPTH,
+            np.zeros(depth.shape, np.uint8) if "mask" in labels else _NO_MASK,
         )
-        links = len(model.spheres)
-        poses, finest = np.tile(self._T_camera_base, (links, 1, 1)), self._parts(np.zeros(links))
-        box = self._draw(poses, finest, [0])
-        base_w = (self._keys >> FACE_BITS) / DEPTH_SCALE
+        poses, finest = self._T_camera_base[None], self._parts(np.zeros(1))
+        box = self._draw(poses, finest, first_link=0)
+        with_base = np.maximum(self._backdrop_keys, self._keys)
         self._shade(box, self._backdrop, poses, finest)
-        self._backdrop_w = np.maximum(self._backdrop_w, base_w)
+        self._backdrop_keys = with_base
 
     def frames(self, T_base_links: Array) -> Iterator[Frame]:
         T_camera_links = self._T_camera_base @ T_base_links
-        for poses, parts in zip(
-            T_camera_links, self._parts(self._allowed(T_camera_links)), strict=True
-        ):
-            box = self._draw(poses, parts, range(1, len(parts)))
+        chosen = self._parts(self._allowed_error(T_camera_links))
+        for poses, parts in zip(T_camera_links, chosen, strict=True):
+            box = self._draw(poses, parts, first_link=1)
             color, depth, mask = (image.copy() for image in self._backdrop)
             self._shade(box, (color, depth, mask), poses, parts)
             yield Frame(color, depth if depth.size else None, mask if mask.size else None)
 
-    def _allowed(self, T_camera_links: Array) -> Array:
+    def _allowed_error(self, T_camera_links: Array) -> Array:
         """For each link, the error in metres that stays under MAX_ERROR_PX."""
-        camera, spheres = self._view.camera, self._model.spheres
-        nearest = transform(T_camera_links, spheres[:, :3])[..., 2] - spheres[:, 3]
-        # A step sideways looks largest in a corner of the image, by the length of the ray there.
-        stretch = np.linalg.norm(camera.corner_rays(), axis=1).max()
-        allowed = MAX_ERROR_PX * nearest / (max(camera.fx, camera.fy) * stretch)
+        camera, near = self._view.camera, self._view.near
+        centres = transform(T_camera_links, self._model.spheres[:, :3])
+        radii = self._model.spheres[:, 3]
+        nearest = np.maximum(centres[..., 2] - radii, near)
+        # Away from the optical axis, a step looks larger by the secant of the angle.
+        tangent = (np.linalg.norm(centres[..., :2], axis=-1) + radii) / nearest
+        pixel = nearest / (max(camera.fx, camera.fy) * np.sqrt(1 + tangent**2))
         # The near plane may cut a link open, and only the finest level has its inside.
-        return np.where(nearest > self._view.near, allowed, 0.0)
+        return np.where(nearest > near, MAX_ERROR_PX * pixel, 0.0)
 
-    @staticmethod
-    def _parts(allowed: Array) -> Array:
+    def _parts(self, allowed: Array) -> Array:
+        """For each link, its coarsest part within the error: the ranges of vertices and faces."""
         level = np.maximum(np.searchsorted(TOLERANCES_M, allowed, side="right") - 1, 0)
-        return np.arange(allowed.shape[-1]) * len(TOLERANCES_M) + level
+        return self._model.parts[np.arange(allowed.shape[-1]), level]
 
-    def _draw(self, poses: Array, parts: Array, links: Sequence[int]) -> Array:
-        box = np.array([*self._keys.shape[::-1], 0, 0])
-        vertices, faces = self._model.vertices, self._model.faces
-        for link in links:
-            part = self._ranges[parts[link]]
-            draw(self._keys, box, vertices, faces, part, poses[link], self._lens)
-        return box
+    def _draw(self, poses: Array, parts: Array, first_link: int) -> Array:
+        shapes = self._model.vertices, self._model.faces, parts[first_link:]
+        return draw(self._keys, *shapes, poses[first_link:], self._lens)
 
-    def _shade(
-        self, box: Array, images: tuple[Array, Array, Array], poses: Array, parts: Array
-    ) -> None:
-        scene = (self._model, parts, poses, self._to_light, self._lens)
-        shade(self._keys, box, self._backdrop_w, images, *scene)
+    def _shade(self, box: Array, images: Sequence[Array], poses: Array, parts: Array) -> None:
+        scene = self._model.normal_fields, parts, poses, self._sun, self._lens
+        shade(self._keys, box, self._backdrop_keys, images, *scene)

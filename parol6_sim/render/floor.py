@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from parol6_core.camera import Frame, View
+from parol6_core.camera import View
 from parol6_core.poses import Array
 from parol6_sim.render.look import SKY_COLOR, TILE_COLORS, TILE_M
 
 _ROWS_AT_ONCE = 64
 
 
-def empty_scene(view: View) -> tuple[Frame, Array]:
-    """The frame without the arm, and its inverse depth (H, W), which is 1 / far for the sky."""
+def empty_scene(view: View) -> tuple[Array, Array, Array]:
+    """Colour and depth without the arm, and the inverse depth, which is 1 / far for the sky."""
     height, width = view.camera.height, view.camera.width
     color, w = np.empty((height, width, 3), np.uint8), np.empty((height, width))
     for top in range(0, height, _ROWS_AT_ONCE):  # Bands keep a large image's memory small.
         rows = slice(top, top + _ROWS_AT_ONCE)
         color[rows], w[rows] = _band(view, np.arange(height)[rows, None], np.arange(width))
     depth = np.where(w > 1 / view.far, np.rint(1000 / w), 0).astype(np.uint16)
-    return Frame(color, depth, np.zeros((height, width), np.uint8)), w
+    return color, depth, w
 
 
 def _band(view: View, v: Array, u: Array) -> tuple[Array, Array]:

@@ -47,34 +47,29 @@ class Lens(NamedTuple):
 
 @kernel
 def draw(
-    keys: Array,
-    box: Array,
-    vertices: Array,
-    faces: Array,
-    part: tuple[int, int, int, int],
-    T_camera_link: Array,
-    lens: Lens,
-) -> None:
-    """Draw a part (its range of vertices, then of faces) into `keys` (H, W).
+    keys: Array, vertices: Array, faces: Array, parts: Array, T_camera_parts: Array, lens: Lens
+) -> Array:
+    """Draw parts (N, 4), each a range of vertices and a range of faces, into `keys` (H, W).
 
-    `box` holds left, top, right, bottom, and grows to enclose what was drawn.
+    Returns a box around what was drawn: left, top, right, bottom.
     """
-    first_vertex, end_vertex, first_face, end_face = part
     height, width = keys.shape
-    xs, ys, zs = _rows(vertices, first_vertex, end_vertex)
-    faces = faces[first_face:end_face]
-    u, v, w, cells = _project(xs, ys, zs, T_camera_link, lens, width, height)
-    if _all_within(w, DEPTH_SCALE / lens.near):
-        _grow(box, cells, width, height)
-        chosen = _facing(faces, _near_a_centre(faces, cells), u, v)
-        numbers = chosen
-    else:
-        box[0], box[1], box[2], box[3] = 0, 0, width, height
-        u, v, w, faces, origins = _clip(xs, ys, zs, faces, T_camera_link, lens)
-        chosen = _facing(faces, np.arange(len(faces)).astype(np.uint32), u, v)
-        numbers = origins[chosen]
-    shapes, lines = _set_up(faces, chosen, u, v, w, height)
-    _fill(keys, shapes, _spans(shapes, lines, width), numbers, first_face)
+    box = np.array([width, height, 0, 0])
+    for i in range(len(parts)):
+        xs, ys, zs = _rows(vertices, parts[i, 0], parts[i, 1])
+        own, T = faces[parts[i, 2] : parts[i, 3]], T_camera_parts[i]
+        u, v, w, cells = _project(xs, ys, zs, T, lens, width, height)
+        if _all_within(w, DEPTH_SCALE / lens.near):
+            _grow(box, cells, width, height)
+            numbers = chosen = _facing(own, _near_a_centre(own, cells), u, v)
+        else:
+            box[0], box[1], box[2], box[3] = 0, 0, width, height
+            u, v, w, own, origins = _clip(xs, ys, zs, own, T, lens)
+            chosen = _facing(own, np.arange(len(own)).astype(np.uint32), u, v)
+            numbers = origins[chosen]
+        shapes, lines = _set_up(own, chosen, u, v, w, height)
+        _fill(keys, shapes, _spans(shapes, lines, width), numbers, parts[i, 2])
+    return box
 
 
 @inlined
@@ -195,14 +190,12 @@ def _set_up(
     faces: Array, chosen: Array, u: Array, v: Array, w: Array, height: int
 ) -> tuple[Array, Array]:
     """A shape for each chosen face, and a line (shape << 32 | row) for each row that it crosses."""
+    ordered = _top_to_bottom(faces, chosen, v)
     shapes = np.empty((len(chosen), 10))
     tops, rows = np.empty(len(chosen), np.uint32), np.empty(len(chosen), np.uint32)
     total = 0
     for i in range(len(chosen)):
-        a, b, c = faces[chosen[i], 0], faces[chosen[i], 1], faces[chosen[i], 2]
-        a, b = _upper_first(v, a, b)
-        b, c = _upper_first(v, b, c)
-        a, b = _upper_first(v, a, b)
+        a, b, c = ordered[i, 0], ordered[i, 1], ordered[i, 2]
         au, av, aw, bu, bv, cu, cv = u[a], v[a], w[a], u[b], v[b], u[c], v[c]
         per_area = 1.0 / ((bu - au) * (cv - av) - (cu - au) * (bv - av))
         per_column = ((w[b] - aw) * (cv - av) - (w[c] - aw) * (bv - av)) * per_area
@@ -220,7 +213,7 @@ def _set_up(
     at = uint64(0)
     for i in range(len(chosen)):
         first = uint64(i) << uint64(32) | uint64(tops[i])
-        for k in range(8):  # One vector store covers most faces; the next overwrites the excess.
+        for k in range(8):  # Eight cover most faces, and the next overwrites the excess.
             lines[at + uint64(k)] = first + uint64(k)
         for k in range(8, rows[i]):
             lines[at + uint64(k)] = first + uint64(k)
@@ -228,10 +221,17 @@ def _set_up(
     return shapes, lines[:total]
 
 
-@inlined
-def _upper_first(v: Array, a: int, b: int) -> tuple[int, int]:
-    swap = (uint64(a) ^ uint64(b)) * uint64(v[b] < v[a])
-    return uint64(a) ^ swap, uint64(b) ^ swap
+@kernel
+def _top_to_bottom(faces: Array, chosen: Array, v: Array) -> Array:
+    """Each chosen face's vertices in the order of their rows, sorted by counting."""
+    ordered = np.empty((len(chosen), 3), np.uint32)
+    for i in range(len(chosen)):
+        a, b, c = faces[chosen[i], 0], faces[chosen[i], 1], faces[chosen[i], 2]
+        ab, ac, bc = uint64(v[a] > v[b]), uint64(v[a] > v[c]), uint64(v[b] > v[c])
+        ordered[i, ab + ac] = a
+        ordered[i, uint64(1) - ab + bc] = b
+        ordered[i, uint64(2) - ac - bc] = c
+    return ordered
 
 
 @kernel

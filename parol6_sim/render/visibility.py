@@ -19,12 +19,12 @@ def seen_vertices(mesh: Mesh) -> Array:
     faces = mesh.faces.astype(np.uint32)
     middle = _SIDE_PX / 2
     lens = Lens(middle * _DISTANCE, middle * _DISTANCE, middle, middle, 1.0)
-    whole = (0, len(mesh.vertices), 0, len(faces))
+    whole = np.array([[0, len(mesh.vertices), 0, len(faces)]])
     shown = np.zeros(len(faces), bool)
     for direction in _spread_directions(_VIEWS):
         T_camera_link = inverse(look_at(direction * _DISTANCE, np.zeros(3), (0.3, 0.2, 1.0)))
         keys = np.zeros((_SIDE_PX, _SIDE_PX), np.int64)
-        draw(keys, np.zeros(4, np.int64), vertices, faces, whole, T_camera_link, lens)
+        draw(keys, vertices, faces, whole, T_camera_link[None], lens)
         shown[keys[keys > 0] & FACE_MASK] = True
     return np.isin(np.arange(len(mesh.vertices)), mesh.faces[shown])
 

@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from parol6_core.arm.body import load_body
+from parol6_sim import generate
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keep the user's installed meshes and cache out of the tests, and the tests out of them."""
+    home = tmp_path_factory.mktemp("home")
+    os.environ["XDG_DATA_HOME"] = str(home / "data")
+    os.environ["XDG_CACHE_HOME"] = str(home / "cache")
+
+
+@pytest.fixture(scope="session")
+def description():
+    """The maker's ROS package."""
+    folder = SHARED / "parol6-description"
+    if not folder.is_dir():
+        pytest.skip("needs the maker's URDF and meshes in ../shared/data/parol6-description")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def builtin():
+    return load_body("builtin")
+
+
+@pytest.fixture(scope="session")
+def cad(description):
+    return load_body(description)
+
+
+@pytest.fixture(scope="session", params=["builtin", "cad"])
+def body(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def small_dataset(tmp_path_factory):
+    """Twelve samples with every label. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("small") / "dataset"
+    generate(folder, samples=12, seed=3, labels="depth,mask")
+    return folder

@@ -1,0 +1,45 @@
+import io
+import zlib
+
+import cv2
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from parol6_capture.png import PngEncoder, inspect_png
+
+
+@st.composite
+def images(draw):
+    channels, dtype = draw(st.sampled_from([((3,), np.uint8), ((), np.uint8), ((), np.uint16)]))
+    shape = (draw(st.integers(1, 200)), draw(st.integers(1, 70)), *channels)
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    return rng.integers(0, draw(st.sampled_from([1, 3, np.iinfo(dtype).max])), shape, dtype, True)
+
+
+@given(images())
+def test_other_decoders_read_back_every_pixel(image):
+    content = PngEncoder().encode(image)
+    assert np.array_equal(np.array(Image.open(io.BytesIO(content))), image)
+    decoded = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    assert np.array_equal(decoded[..., ::-1] if image.ndim == 3 else decoded, image)
+    stream = b"".join(part[:-8] for part in content[:-8].split(b"IDAT")[1:])
+    assert len(zlib.decompress(stream)) == image.nbytes + len(image)  # This checks the Adler-32.
+
+
+@given(images(), st.integers(0, 199))
+def test_the_bytes_do_not_depend_on_the_previous_image(image, row):
+    encoder = PngEncoder()
+    encoder.encode(image)
+    image[row % len(image)] += 1
+    assert encoder.encode(image) == PngEncoder().encode(image)
+
+
+@given(images(), st.floats(0, 1, exclude_max=True))
+def test_inspection_finds_a_cut_or_a_changed_byte(image, where):
+    content = cv2.imencode(".png", image)[1].tobytes()
+    assert inspect_png(content) == (image.shape[1], image.shape[0], 8 * image.itemsize)
+    at = int(where * len(content))
+    assert inspect_png(content[:at]) is None
+    assert inspect_png(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]) is None

@@ -43,4 +43,4 @@ def published_seconds(description: Path, out: Path, samples: int = 10_000) -> fl
 
 
 def row(name: str, value: str) -> None:
-    print(f"{name:<62}{value}", flush=True)
+    print(f"{name:<68}{value}", flush=True)

@@ -9,7 +9,8 @@ from isal import isal_zlib
 from parol6_core.poses import Array
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_BAND_ROWS = 48
+_BAND_BYTES = 240_000  # Each band restarts the compressor, so small ones make larger files.
+_LEVEL = 0  # ISA-L's levels 1 and 2 give bytes that now and then vary with memory addresses.
 _UP_FILTER = 2
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x01"
@@ -40,11 +41,13 @@ class PngEncoder:
         header = (width, height, 8 * image.itemsize, 2 if image.ndim == 3 else 0, 0, 0, 0)
         parts = [SIGNATURE, _chunk(b"IHDR", struct.pack(">IIBBBBB", *header)), _START]
         low, high = 1, 0
-        for top in range(0, height, _BAND_ROWS):
-            pixels = rows[max(top - 1, 0) : top + _BAND_ROWS].tobytes()
+        step = max(_BAND_BYTES // rows[0].nbytes, 1)
+        for top in range(0, height, step):
+            block = rows[max(top - 1, 0) : top + step]
+            pixels = block.tobytes()
             band = self._bands.get((header, top))
             if band is None or band.pixels != pixels:
-                band = self._bands[header, top] = _Band(pixels, *_compress(rows, top))
+                band = self._bands[header, top] = _Band(pixels, *_compress(block, top == 0))
             parts.append(band.chunk)
             # Adler-32 of a concatenation, from that of its parts.
             high = (high + (band.adler >> 16) + band.length * (low - 1)) % _ADLER_MODULUS
@@ -53,16 +56,13 @@ class PngEncoder:
         return b"".join(parts)
 
 
-def _compress(rows: Array, top: int) -> tuple[bytes, int, int]:
+def _compress(block: Array, first: bool) -> tuple[bytes, int, int]:
     """A band's IDAT chunk, and the Adler-32 and length of what it holds."""
-    block = rows[max(top - 1, 0) : top + _BAND_ROWS]
-    block = block.astype(rows.dtype.newbyteorder(">"), copy=False).view(np.uint8)
-    if top == 0:
-        block = np.concatenate([np.zeros_like(block[:1]), block])
-    filtered = np.empty((len(block) - 1, block.shape[1] + 1), np.uint8)
-    filtered[:, 0] = _UP_FILTER
-    np.subtract(block[1:], block[:-1], out=filtered[:, 1:])
-    deflate = isal_zlib.compressobj(1, isal_zlib.DEFLATED, -15)
+    block = block.astype(block.dtype.newbyteorder(">"), copy=False).view(np.uint8)
+    filtered = np.empty((len(block) - 1 + first, block.shape[1] + 1), np.uint8)
+    filtered[:, 0], filtered[0, 1:] = _UP_FILTER, block[0]
+    np.subtract(block[1:], block[:-1], out=filtered[int(first) :, 1:])
+    deflate = isal_zlib.compressobj(_LEVEL, isal_zlib.DEFLATED, -15)
     data = deflate.compress(filtered.data) + deflate.flush(isal_zlib.Z_SYNC_FLUSH)
     return _chunk(b"IDAT", data), isal_zlib.adler32(filtered.data), filtered.size
 

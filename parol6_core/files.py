@@ -52,8 +52,11 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        with scratch.open("rb") as written:
-            os.fsync(written.fileno())
+        written = os.open(scratch, os.O_RDONLY)
+        try:
+            os.fsync(written)
+        finally:
+            os.close(written)
         scratch.replace(path)
     except OSError as error:
         raise cannot_write(path, error) from error

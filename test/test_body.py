@@ -126,7 +126,7 @@ def test_a_link_fixed_to_the_tool_is_drawn_and_collides(tmp_path, builtin):
         <joint name="probe" type="fixed"><parent link="tool0"/><child link="probe"/></joint>"""
     urdf = tmp_path / "probe.urdf"
     urdf.write_text(SHIPPED_URDF.read_text().replace("</robot>", probe + "</robot>"))
-    body, down = load_body(urdf=urdf), [0, 0, 0, 0, -np.pi / 2, 0]
+    body, down = load_body(urdf=urdf), [0, 0, 0, 0, np.pi / 2, 0]
     assert body.geometry == "custom"
     assert body.meshes[6].vertices[:, 2].min() == pytest.approx(-0.437)
     assert CollisionChecker(builtin).contact(down) is None

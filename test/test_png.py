@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from isal import isal_zlib
 from PIL import Image
 
 from parol6_capture.png import PngEncoder, inspect_png
@@ -13,7 +14,7 @@ from parol6_capture.png import PngEncoder, inspect_png
 @st.composite
 def images(draw):
     channels, dtype = draw(st.sampled_from([((3,), np.uint8), ((), np.uint8), ((), np.uint16)]))
-    shape = (draw(st.integers(1, 200)), draw(st.integers(1, 70)), *channels)
+    shape = (draw(st.integers(1, 200)), draw(st.sampled_from([1, 2, 71, 1283, 4096])), *channels)
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
     return rng.integers(0, draw(st.sampled_from([1, 3, np.iinfo(dtype).max])), shape, dtype, True)
 
@@ -43,3 +44,13 @@ def test_inspection_finds_a_cut_or_a_changed_byte(image, where):
     at = int(where * len(content))
     assert inspect_png(content[:at]) is None
     assert inspect_png(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]) is None
+
+
+def test_the_bytes_do_not_depend_on_where_the_compressor_lies_in_memory():
+    # Every four-byte group of 0..3 occurs, so a stray entry in the hash table would show.
+    images = np.random.default_rng(0).integers(0, 4, (4, 32, 64, 3), np.uint8)
+    ballast, results = [], set()
+    for _ in range(1500):
+        ballast.append(isal_zlib.compressobj(0))
+        results.add(tuple(PngEncoder().encode(image) for image in images))
+    assert len(results) == 1

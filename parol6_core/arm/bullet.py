@@ -1,12 +1,13 @@
 """The arm in a PyBullet client of its own."""
 
+import ctypes
 import logging
 import os
 import sys
 import weakref
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from parol6_core.arm.body import Body
@@ -22,9 +23,10 @@ from parol6_core.poses import Array
 
 @contextmanager
 def _silenced() -> Iterator[None]:
-    """Hide what PyBullet's C code prints when it is imported and when it connects."""
+    """Hide what PyBullet's C code prints on import, and when it opens or closes a client."""
     sys.stdout.flush()
     sys.stderr.flush()
+    ctypes.CDLL(None).fflush(None)
     saved = {stream: os.dup(stream) for stream in (1, 2)}
     with open(os.devnull, "w") as nowhere:
         for stream in saved:
@@ -32,6 +34,7 @@ def _silenced() -> Iterator[None]:
     try:
         yield
     finally:
+        ctypes.CDLL(None).fflush(None)
         for stream, copy in saved.items():
             os.dup2(copy, stream)
             os.close(copy)
@@ -48,7 +51,7 @@ class BulletArm:
         urdf = bullet_urdf(body, drawn)
         with _silenced():
             self.client: int = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
-        self.close = weakref.finalize(self, _disconnect, self.client)
+        self.close = weakref.finalize(self, _disconnect, self.client, gui)
         try:
             self.id: int = pybullet.loadURDF(
                 str(urdf),
@@ -68,8 +71,9 @@ class BulletArm:
         )
 
 
-def _disconnect(client: int) -> None:
-    with suppress(pybullet.error):  # The user may have closed the window.
+def _disconnect(client: int, gui: bool) -> None:
+    # The user may have closed the window. A client without one prints nothing.
+    with suppress(pybullet.error), _silenced() if gui else nullcontext():
         pybullet.disconnect(client)
 
 

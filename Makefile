@@ -1,17 +1,25 @@
 # `make dataset` and `make test` set up .venv by themselves.
 PYTHON ?= python3
 VENV ?= .venv
+SUITE ?= dataset
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCK := requirements/dev.txt
+
+# Without a sourced distro, tests get the real rclpy from wheels, where those exist.
+HAS_WHEELS := import platform, sys; print(platform.machine() == "x86_64" and sys.version_info < (3, 13))
+ifeq ($(ROS_DISTRO)$(shell $(PYTHON) -c '$(HAS_WHEELS)'),True)
+ROS := $(VENV)/.ros
+endif
+WITH_ROS := . $(BIN)/activate &&
 
 .PHONY: dataset test lint benchmark lock
 
 dataset: $(VENV)/.package  ## ARGS="--samples 100" goes to `parol6 generate`
 	$(BIN)/parol6 generate $(ARGS)
 
-test: $(VENV)/.tools
-	$(BIN)/python -m pytest $(ARGS)
+test: $(VENV)/.tools $(ROS)
+	$(WITH_ROS) python -m pytest $(ARGS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
@@ -19,14 +27,16 @@ lint: $(VENV)/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.tools  ## DESCRIPTION is the maker's ROS package; see docs/performance.md
+benchmark: $(VENV)/.tools $(ROS)  ## DESCRIPTION is the maker's ROS package; see docs/performance.md
 	$(if $(DESCRIPTION),,$(error Give the maker's package: make benchmark DESCRIPTION=DIR))
 	$(PIP) -c $(LOCK) mujoco
-	$(BIN)/python -m benchmarks.dataset $(DESCRIPTION)
+	$(WITH_ROS) python -m benchmarks.$(SUITE) $(DESCRIPTION)
 
 lock:  ## needs uv
 	uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \
 		--extra test setup.py requirements/dev.in -o $(LOCK)
+	uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \
+		-c $(LOCK) requirements/ros.in -o requirements/ros.txt
 
 # Where PyBullet has no wheel it is compiled, and it must find NumPy then to return arrays.
 $(VENV)/.package: $(LOCK) setup.py
@@ -38,4 +48,13 @@ $(VENV)/.package: $(LOCK) setup.py
 
 $(VENV)/.tools: $(VENV)/.package
 	$(PIP) -r $(LOCK)
+	@touch $@
+
+# The wheels lack tf2_msgs, so ours is built and installed beside them.
+$(VENV)/.ros: $(VENV)/.tools requirements/ros.txt $(wildcard test/interfaces/tf2_msgs/*.*)
+	$(PIP) -r requirements/ros.txt
+	$(WITH_ROS) export AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$$VIRTUAL_ENV" && \
+		cmake -S test/interfaces/tf2_msgs -B $(VENV)/tf2_msgs -Wno-dev --log-level=ERROR \
+			-DCMAKE_INSTALL_PREFIX="$$VIRTUAL_ENV" -DBUILD_TESTING=OFF && \
+		cmake --build $(VENV)/tf2_msgs --parallel 2 --target install >/dev/null
 	@touch $@

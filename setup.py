@@ -17,6 +17,10 @@ setup(
         ("share/parol6_sim", ["package.xml"]),
         ("share/parol6_sim/urdf", glob("urdf/*")),
         ("share/parol6_sim/config", glob("config/*")),
+        ("share/parol6_sim/launch", glob("launch/*.launch.py")),
+        # Plain scripts find Python on PATH, so they see a virtual environment. Colcon would
+        # write its own Python into an entry point.
+        ("lib/parol6_sim", glob("scripts/*")),
     ],
     install_requires=[
         "isal>=1.6",
@@ -31,11 +35,12 @@ setup(
         "pydantic>=2.5",
         "pyyaml>=6.0",
         "rich>=13.0",
+        "rosbags>=0.11",
         "scipy>=1.10",
         "trimesh>=4.0",
         "typer>=0.16",
     ],
-    extras_require={"test": ["pytest", "hypothesis", "pillow", "python-fcl"]},
+    extras_require={"test": ["pytest", "hypothesis", "mcap-ros2-support", "pillow", "python-fcl"]},
     entry_points={"console_scripts": ["parol6 = parol6_cli.main:main"]},
     zip_safe=False,
 )

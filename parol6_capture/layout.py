@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 TABLE = "datos_completos.csv"
 MANIFEST = "manifest.yaml"
+BAG = "bag"
 REPORT = "report.html"
 JOINT_COLUMNS = ("j1", "j2", "j3", "j4", "j5", "j6")
 POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
+SHOT_COLUMNS = ("id", "time_s", "gap_s", "joint_gap_s", *JOINT_COLUMNS, *POSE_COLUMNS)
 LABELS = ("depth", "mask")
 MAX_SAMPLES = 1_000_000
 MAX_CAMERAS = 64
@@ -29,6 +31,14 @@ class Stream(NamedTuple):
 
 def camera_name(index: int) -> str:
     return f"cam{index + 1}"
+
+
+def camera_file(index: int) -> str:
+    return f"{camera_name(index)}.yaml"
+
+
+def shot_table(index: int) -> str:
+    return f"{camera_name(index)}.csv"
 
 
 def streams(cameras: int, labels: Sequence[str]) -> list[Stream]:

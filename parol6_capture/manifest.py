@@ -1,5 +1,6 @@
 """manifest.yaml: what a dataset holds, how it was made, and what it promises."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,9 +9,9 @@ from pydantic import Field
 
 from parol6_capture import layout
 from parol6_core.arm.kinematics import Chain
-from parol6_core.camera import Camera
+from parol6_core.camera import Camera, View
 from parol6_core.errors import Refusal
-from parol6_core.files import read_yaml, write_yaml
+from parol6_core.files import read_yaml, to_yaml
 from parol6_core.poses import Array, from_xyz_quat, to_xyz_quat
 from parol6_core.schema import PoseRow, Schema, Vector, checked
 
@@ -53,14 +54,38 @@ class Robot(Schema):
 
 
 class CameraRecord(Schema):
-    """A camera, and the pose of its optical frame in base_link."""
+    """A camera, as far as it is known. `pose` is that of its optical frame in base_link."""
 
-    intrinsics: Camera
-    pose: PoseRow
+    size: tuple[int, int]
+    intrinsics: Camera | None = None
+    pose: PoseRow | None = None
+    depth_range_m: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, camera: Camera, T_base_camera: Array) -> "CameraRecord":
-        return cls(intrinsics=camera, pose=_rounded(to_xyz_quat(T_base_camera)))
+    def of(
+        cls, size: Sequence[int], camera: Camera | None, T_base_camera: Array | None
+    ) -> "CameraRecord":
+        pose = None if T_base_camera is None else _rounded(to_xyz_quat(T_base_camera))
+        return cls(size=(size[0], size[1]), intrinsics=camera, pose=pose)
+
+    @classmethod
+    def of_view(cls, view: View) -> "CameraRecord":
+        record = cls.of((view.camera.width, view.camera.height), view.camera, view.T_base_camera)
+        return record.model_copy(update={"depth_range_m": (view.near, view.far)})
+
+    @property
+    def view(self) -> View | None:
+        """What it takes to project a label into the images, if all of that is known."""
+        if self.intrinsics is None or self.pose is None:
+            return None
+        return View(self.intrinsics, from_xyz_quat(self.pose), *(self.depth_range_m or (0, np.inf)))
+
+    def completed(self, other: "CameraRecord") -> "CameraRecord":
+        """This record, with what only the other knows."""
+        return other.model_copy(update={key: value for key, value in self if value is not None})
+
+    def contradicts(self, other: "CameraRecord") -> bool:
+        return self.completed(other) != other.completed(self)
 
 
 class Geometry(Schema):
@@ -80,11 +105,13 @@ class Counts(Schema):
     samples: int = 0
     """The rows in the table when the manifest was last written. A killed run has more."""
     requested: int | None = None
+    frames: dict[str, dict[str, int]] | None = None
+    """For each captured topic: the frames recorded, and those dropped for each reason."""
 
 
 class Manifest(Schema):
     format: int = FORMAT
-    source: Literal["generated"]
+    source: Literal["generated", "captured"]
     counts: Counts = Field(default_factory=Counts)
     seed: int | None = None
     geometry: Geometry | None = None
@@ -99,14 +126,34 @@ class Manifest(Schema):
     def streams(self) -> list[layout.Stream]:
         return layout.streams(len(self.cameras), self.labels)
 
-    def write(self, folder: Path) -> None:
-        write_yaml(folder / layout.MANIFEST, self.model_dump(mode="json", exclude_none=True))
+    def text(self) -> str:
+        return to_yaml(self.model_dump(mode="json", exclude_none=True))
+
+    def updated(self, counts: Counts, cameras: Sequence[CameraRecord] = ()) -> "Manifest":
+        """With new counts, and with whatever has become known of the cameras."""
+        config = self.config | ({"samples": counts.requested} if "samples" in self.config else {})
+        known = [a.completed(b) for a, b in zip(self.cameras, cameras, strict=False)]
+        update = {"counts": counts, "config": config, "cameras": known or self.cameras}
+        return self.model_copy(update=update)
+
+    def continued(self, wanted: "Manifest", rows: int) -> "Manifest":
+        """This stored manifest, for a run that asks for `wanted`. Fewer samples change nothing."""
+        requested, counts = wanted.counts.requested, self.counts
+        if requested is not None and requested > rows:
+            counts = counts.model_copy(update={"requested": requested})
+        return self.updated(counts, wanted.cameras)
 
     def difference(self, other: "Manifest") -> str | None:
         """The first setting that keeps the samples of `other` from joining these, in words."""
+        both = [self, other]
+        if len(self.cameras) == len(other.cameras):
+            both = [
+                self.updated(self.counts, other.cameras),
+                other.updated(other.counts, self.cameras),
+            ]
         # The geometry and the robot stand for the paths, so that the files may move.
         ignored: Any = {"counts": True, "config": {"samples", "meshes", "urdf"}}
-        mine, theirs = (m.model_dump(mode="json", exclude=ignored) for m in (self, other))
+        mine, theirs = (m.model_dump(mode="json", exclude=ignored) for m in both)
         return _difference(mine, theirs, "")
 
 
@@ -127,10 +174,13 @@ def read_manifest(folder: Path) -> Manifest | None:
     path = folder / layout.MANIFEST
     if not path.exists():
         return None
-    content = read_yaml(path)
-    version = content.get("format")
+    return parse_manifest(read_yaml(path), path)
+
+
+def parse_manifest(content: Any, source: object) -> Manifest:
+    version = content.get("format") if isinstance(content, dict) else None
     if isinstance(version, int) and version > FORMAT:
-        raise Refusal(f"{path} has format {version}, from a later release. Upgrade parol6_sim.")
+        raise Refusal(f"{source} has format {version}, from a later release. Upgrade parol6_sim.")
     if version != FORMAT:
-        raise Refusal(f"{path} is not the manifest of a parol6 dataset. Choose another folder.")
-    return checked(Manifest, content, path)
+        raise Refusal(f"{source} is not the manifest of a parol6 dataset. Choose another folder.")
+    return checked(Manifest, content, source)

@@ -23,12 +23,14 @@ def labelled_image(dataset: Dataset, row: int, camera: int, width: int) -> Array
     size = (width, max(round(image.shape[0] * scale), 1))
     image = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
     record = dataset.cameras[camera]
-    if record is None:
+    view = record.view if record else None
+    if view is None:
         return image
+    dataset = dataset.at_camera(camera)
 
     def line(start: Array, end: Array, color: tuple[int, int, int], thickness: int) -> None:
-        points = transform(inverse(from_xyz_quat(record.pose)), [start, end])
-        pixels = (record.intrinsics.project(points) + 0.5) * scale - 0.5
+        points = transform(inverse(view.T_base_camera), [start, end])
+        pixels = (view.camera.project(points) + 0.5) * scale - 0.5
         if (np.abs(pixels) < 1e5).all():
             a, b = np.rint(pixels * 2**_SHIFT).astype(int).tolist()
             cv2.line(image, a, b, color, thickness, cv2.LINE_AA, _SHIFT)

@@ -79,6 +79,7 @@ class PngHeader(NamedTuple):
     width: int
     height: int
     bits: int
+    color_type: int
 
 
 def inspect_png(content: bytes) -> PngHeader | None:
@@ -92,4 +93,4 @@ def inspect_png(content: bytes) -> PngHeader | None:
         if end + 4 > len(content) or isal_zlib.crc32(view[at + 4 : end]) != stored:
             return None
         at = end + 4
-    return PngHeader(*struct.unpack_from(">IIB", content, 16))
+    return PngHeader(*struct.unpack_from(">IIBB", content, 16))

@@ -1,7 +1,9 @@
 """Read a dataset: ours, or one that has only the published files."""
 
+import re
 from array import array
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -46,6 +48,35 @@ class Dataset:
     def streams(self) -> list[layout.Stream]:
         return layout.streams(len(self.cameras), self.manifest.labels if self.manifest else [])
 
+    @cached_property
+    def shots(self) -> list[Array] | None:
+        """For each camera of a capture, the SHOT_COLUMNS (N, 17) of each row; NaN where absent."""
+        if self.manifest is None or self.manifest.source != "captured":
+            return None
+        shots = []
+        for camera in range(len(self.cameras)):
+            table = Table(self.folder / layout.shot_table(camera), layout.SHOT_COLUMNS)
+            columns = [table.columns.index(name) for name in layout.SHOT_COLUMNS]
+            rows = {v[0]: array("d", v) for v in (table.numbers(*row, columns) for row in table)}
+            absent = array("d", [np.nan] * len(columns))
+            shots.append(
+                np.array([rows.get(i, absent) for i in self.ids.tolist()]).reshape(-1, len(columns))
+            )
+        return shots
+
+    def at_camera(self, camera: int) -> "Dataset":
+        """This dataset with the joints and poses of the instants at which one camera looked."""
+        if self.shots is None:
+            return self
+        labels = np.nan_to_num(self.shots[camera][:, -len(_NUMBERS) :])
+        return replace(self, q=labels[:, :6], poses=labels[:, 6:])
+
+    def some(self, rows: Array) -> str:
+        """For a message: how many of the rows are chosen, and their first few ids."""
+        ids = self.ids[rows]
+        listed = ", ".join(f"{i:.10g}" for i in ids[:5]) + (", ..." if len(ids) > 5 else "")
+        return f"{len(ids):,} of {len(self):,} ({len(ids) / len(self):.1%}; id {listed})"
+
     def path(self, row: int, stream: layout.Stream) -> str:
         return f"{self.folder}/{stream.folder}/{self.names[stream.camera][row]}"
 
@@ -64,9 +95,9 @@ def open_dataset(folder: StrPath) -> Dataset:
         raise Refusal(f"{folder} has no {layout.TABLE}. Give the folder of a dataset.")
     manifest = read_manifest(folder)
     table = Table(folder / layout.TABLE, layout.columns(len(manifest.cameras) if manifest else 1))
-    count = len(manifest.cameras) if manifest else 1
-    while manifest is None and f"img{count + 1}" in table.columns:
-        count += 1
+    numbers = [int(name[3:]) for name in table.columns if re.fullmatch(r"img[0-9]{1,2}", name)]
+    count = len(manifest.cameras) if manifest else max(numbers)
+    table = Table(table.path, layout.columns(count))
     numeric = [table.columns.index(name) for name in ("id", *_NUMBERS)]
     textual = [table.columns.index(name) for name in layout.image_columns(count)]
 
@@ -104,9 +135,16 @@ def _decimals(text: str) -> int:
 def _published_cameras(dataset: Dataset) -> list[CameraRecord | None]:
     """The published cameras, if the dataset has their number and size. Else they are unknown."""
     views = [settings.view for settings in published_cameras()]
-    first = dataset.image(0, 0) if len(dataset) else None
+    sizes = {
+        image.shape[:2]
+        for row in range(min(len(dataset), 3))
+        if (image := dataset.image(row, 0)) is not None
+    }
     size = (views[0].camera.height, views[0].camera.width)
-    if len(dataset.cameras) != len(views) or (first is not None and first.shape[:2] != size):
+    if len(dataset.cameras) != len(views) or size not in sizes:
         return dataset.cameras
     # That method's images sit one pixel above where its K projects.
-    return [CameraRecord.of(replace(v.camera, cy=v.camera.cy - 1), v.T_base_camera) for v in views]
+    return [
+        CameraRecord.of_view(replace(v, camera=replace(v.camera, cy=v.camera.cy - 1)))
+        for v in views
+    ]

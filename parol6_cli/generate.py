@@ -22,7 +22,7 @@ def generate(
         str | None, Option(metavar="NAME|FILE", help="default, thesis, or a YAML file.")
     ] = None,
     labels: Annotated[
-        str | None, Option(metavar="depth,mask", help="Images to write beside colour.")
+        list[str] | None, Option(metavar="depth,mask", help="Images to write beside colour.")
     ] = None,
     meshes: Annotated[
         str | None,
@@ -43,7 +43,7 @@ def generate(
                 config,
                 samples=samples,
                 seed=seed,
-                labels=labels,
+                labels=labels and ",".join(labels),
                 meshes=meshes,
                 renderer=renderer,
                 workers=workers,

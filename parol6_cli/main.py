@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from parol6_cli import generate, meshes, verify
+from parol6_cli import doctor, extract, generate, meshes, verify
 from parol6_core.errors import Refusal
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app = typer.Typer(
 )
 app.command()(generate.generate)
 app.command()(verify.verify)
+app.command()(extract.extract)
+app.command()(doctor.doctor)
 app.add_typer(meshes.app, name="meshes")
 
 

@@ -17,7 +17,7 @@ def verify(
 
     result = verification.verify(folder, report)
     for check in result.checks:
-        print(f"{check.status:4}  {check.name}: {check.detail}")
+        print(check)
     print(f"{result.verdict} Report: {result.report}")
     if not result.passed:
         raise Exit(1)

@@ -8,10 +8,13 @@ from numpy.typing import ArrayLike
 
 from parol6_core.poses import Array
 
+DISTORTION_MODELS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+"""The numbers of coefficients that each may have."""
+
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole camera. Everything is in pixels."""
+    """A pinhole camera, in pixels, and its lens distortion in one of ROS's three models."""
 
     width: int
     height: int
@@ -19,19 +22,48 @@ class Camera:
     fy: float
     cx: float
     cy: float
+    d: tuple[float, ...] = ()
+    """Empty for none."""
+    model: str = "plumb_bob"
 
     @property
     def K(self) -> Array:
         return np.array([[self.fx, 0.0, self.cx], [0.0, self.fy, self.cy], [0.0, 0.0, 1.0]])
 
+    @property
+    def P(self) -> Array:
+        return self.K @ np.eye(3, 4)
+
+    @property
+    def coefficients(self) -> tuple[float, ...]:
+        return self.d or (0.0,) * 5
+
     def project(self, points: ArrayLike) -> Array:
         """Pixels (..., 2) of points (..., 3) in the optical frame; NaN behind the camera."""
         xyz = np.asarray(points, float)
         z = np.where(xyz[..., 2:] > 0, xyz[..., 2:], np.nan)
-        return xyz[..., :2] / z * (self.fx, self.fy) + (self.cx, self.cy)
+        return self._distorted(xyz[..., :2] / z) * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def sees(self, points: ArrayLike) -> Array:
+        """Whether points in the optical frame fall inside the image."""
+        pixels = self.project(points) + 0.5
+        return np.asarray(((pixels >= 0) & (pixels < (self.width, self.height))).all(axis=-1))
+
+    def _distorted(self, xy: Array) -> Array:
+        if not self.d or not xy.size:
+            return xy
+        import cv2
+
+        flat, d = xy.reshape(-1, 1, 2), np.array(self.d)
+        if self.model == "equidistant":
+            return cv2.fisheye.distortPoints(flat, np.eye(3), d).reshape(xy.shape)
+        points = np.concatenate([flat, np.ones_like(flat[..., :1])], axis=-1)
+        return cv2.projectPoints(points, np.zeros(3), np.zeros(3), np.eye(3), d)[0].reshape(
+            xy.shape
+        )
 
     def rays(self, pixels: ArrayLike) -> Array:
-        """The points (..., 3) at depth 1 that pixels (..., 2) see."""
+        """The points (..., 3) at depth 1 that pixels (..., 2) would see without distortion."""
         xy = (np.asarray(pixels, float) - (self.cx, self.cy)) / (self.fx, self.fy)
         return np.concatenate([xy, np.ones_like(xy[..., :1])], axis=-1)
 
@@ -59,10 +91,10 @@ class Camera:
             "image_height": self.height,
             "camera_name": name,
             "camera_matrix": matrix(self.K),
-            "distortion_model": "plumb_bob",
-            "distortion_coefficients": matrix(np.zeros((1, 5))),
+            "distortion_model": self.model,
+            "distortion_coefficients": matrix(np.array([self.coefficients])),
             "rectification_matrix": matrix(np.eye(3)),
-            "projection_matrix": matrix(self.K @ np.eye(3, 4)),
+            "projection_matrix": matrix(self.P),
         }
 
 

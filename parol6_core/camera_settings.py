@@ -73,6 +73,9 @@ class CameraSettings(Schema):
                 raise ValueError("k already holds the principal point. Remove cx and cy.")
             if [self.k[i] for i in (1, 3, 6, 7, 8)] != [0, 0, 0, 0, 1]:
                 raise ValueError("k must read [fx, 0, cx, 0, fy, cy, 0, 0, 1], row by row.")
+        centred = self.k is None and self.cx is None and self.cy is None
+        if not centred and not {"width", "height"} <= self.model_fields_set:
+            raise ValueError("a principal point holds for one size. Give width and height with it.")
         c = self.camera
         for name, f, side in (("fx", c.fx, c.width), ("fy", c.fy, c.height)):
             if not side / 12 <= f <= side * 1000:
@@ -123,7 +126,10 @@ class CameraSettings(Schema):
 
     def resolved(self) -> "CameraSettings":
         """The same camera with its lens spelled out as fx, fy, cx and cy."""
-        return self.model_copy(update={**vars(self.camera), "hfov_deg": None, "k": None})
+        lens = {
+            key: getattr(self.camera, key) for key in ("width", "height", "fx", "fy", "cx", "cy")
+        }
+        return self.model_copy(update=lens | {"hfov_deg": None, "k": None})
 
 
 def published_cameras() -> list[CameraSettings]:

@@ -13,7 +13,7 @@ import yaml
 from parol6_core.errors import Refusal
 
 MAX_YAML_BYTES = 1_000_000
-PARTIAL_SUFFIX = ".partial"
+_SCRATCH_SUFFIX = ".parol6-partial"
 
 StrPath = str | os.PathLike[str]
 
@@ -45,10 +45,15 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise Refusal(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+def is_scratch(name: str) -> bool:
+    """Whether a file is one that `replacing` left behind when it was killed."""
+    return name.endswith(_SCRATCH_SUFFIX)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    scratch = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    scratch = path.with_name(f".{path.name}.{os.getpid()}{_SCRATCH_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
@@ -90,6 +95,14 @@ class _UniqueKeyLoader(yaml.SafeLoader):
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
                 seen.add(key.value.lower())
         return super().construct_mapping(node, deep)
+
+
+def _decimal(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> int:
+    """YAML 1.1 would read 0100 as octal."""
+    return int(node.value) if node.value.isdigit() else loader.construct_yaml_int(node)
+
+
+_UniqueKeyLoader.add_constructor("tag:yaml.org,2002:int", _decimal)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -5,23 +5,15 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from parol6_core.files import write_bytes
+from parol6_core.findings import Check
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True)
-class Check:
-    """One finding. A `note` is reported and not judged."""
-
-    name: str
-    status: Literal["pass", "fail", "note"]
-    detail: str
 
 
 @dataclass(frozen=True)

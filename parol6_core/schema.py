@@ -41,6 +41,8 @@ class Schema(BaseModel):
                 raise ValueError(f"unknown key '{key}'. {choices(key, cls.model_fields)}")
             if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
                 raise ValueError(f"'{key}' is not a switch. Give it a value, not {value}.")
+            if isinstance(value, float) and cls.model_fields[key].annotation is int:
+                raise ValueError(f"'{key}' reads as {value:g}. Give a whole number, with no point.")
         return values
 
 

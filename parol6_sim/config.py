@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from parol6_capture import layout
+from parol6_core.arm.body import MESH_CHOICES
 from parol6_core.camera_settings import LENS_KEYS, CameraSettings
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
 from parol6_core.schema import Schema, checked, lower_keys
+from parol6_core.topics import image_topic
 
 MAX_TOTAL_PIXELS = 40_000_000
 PRESETS = ("default", "thesis")
@@ -100,19 +102,36 @@ def load_config(source: ConfigSource | None = None, **options: Any) -> Config:
     """The default, changed by a preset's name, a YAML file or a mapping, then by `options`."""
     default = read_yaml(packaged("config/default.yaml"))
     name, changes = _read("default" if source is None else source)
+    known = [*default, "limits_deg"]
+    for key in changes.keys() - known:
+        raise Refusal(f"{name}: unknown key '{key}'. {choices(key, known)}")
     values = default | {key: value for key, value in changes.items() if value is not None}
     values["cameras"] = _cameras(default["cameras"], values["cameras"], values.pop("camera"), name)
     config = checked(Config, values, name)
-    options = {k: str(v) if isinstance(v, Path) else v for k, v in options.items() if v is not None}
+    options = {key: _plain(value) for key, value in options.items() if value is not None}
     if options:
         config = checked(Config, values | options, "Option")
     config._source = name
     return config
 
 
+def image_topics(source: ConfigSource) -> list[str]:
+    """The colour topics that the simulation node publishes with a configuration."""
+    return [image_topic(name) for name in load_config(source).cameras]
+
+
+def _plain(value: Any) -> Any:
+    """Python's paths, tuples and arrays as YAML would give them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else getattr(value, "tolist", lambda: value)()
+
+
 def _read(source: ConfigSource) -> tuple[str, dict[str, Any]]:
     if isinstance(source, Mapping):
-        return "The configuration", lower_keys(dict(source))
+        return "The configuration", lower_keys(_plain(source))
     path = Path(source).expanduser()
     if isinstance(source, str) and source.lower() in PRESETS:
         return f"Preset {source}", read_yaml(packaged(f"config/{source.lower()}.yaml"))
@@ -122,7 +141,7 @@ def _read(source: ConfigSource) -> tuple[str, dict[str, Any]]:
     for key in ("meshes", "urdf"):  # A file's paths count from its own folder.
         if isinstance(values.get(key), str):
             word = values[key].lower()
-            keyword = key == "meshes" and word in ("auto", "builtin", "cad")
+            keyword = key == "meshes" and word in MESH_CHOICES
             values[key] = word if keyword else str(path.parent / Path(values[key]).expanduser())
     return str(path), values
 
@@ -134,6 +153,8 @@ def _cameras(
     if isinstance(given, list):
         own = {layout.camera_name(index): entry for index, entry in enumerate(given)}
     elif isinstance(given, dict):
+        if None in given.values():
+            raise Refusal(f"{source}: cameras: an entry is empty. For fewer cameras, give a list.")
         own = dict.fromkeys(published) | lower_keys(given)
     else:
         raise Refusal(f"{source}: cameras: give a list of cameras, or cam1:, cam2: and so on.")
@@ -141,7 +162,9 @@ def _cameras(
         raise Refusal(f"{source}: cameras: give 1 to {layout.MAX_CAMERAS}, not {len(own)}.")
     names = [layout.camera_name(index) for index in range(len(own))]
     if unknown := sorted(set(own) - set(names)):
-        raise Refusal(f"{source}: cameras: unknown camera '{unknown[0]}'. {choices('', names)}")
+        raise Refusal(
+            f"{source}: cameras: unknown camera '{unknown[0]}'. Number them from cam1, with no gap."
+        )
     shared = _mapping(shared, source, "camera")
     checked(CameraSettings, {"position_m": (1, 0, 1)} | _unplaced(shared), source, "camera")
     cameras = {}

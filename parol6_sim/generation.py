@@ -66,7 +66,7 @@ def generate(
         dataset = DatasetWriter(folder, recipe.manifest, file_sizes(recipe, images))
         stack.enter_context(dataset)
         for sample in dataset.lost.tolist():
-            make([sample])
+            images.restore(sample, next(recipe.renderer.render(recipe.sampler.joints([sample]))))
         new = range(dataset.count, settings.samples)
         total = max(settings.samples, dataset.count)
         size = 1 if gui else _job_size(recipe)

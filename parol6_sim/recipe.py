@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from parol6_capture import layout
 from parol6_capture.manifest import CameraRecord, Counts, Geometry, Manifest, Promises, Robot
-from parol6_core.arm.body import GEOMETRIES, Body, load_body
+from parol6_core.arm.body import GEOMETRIES, MESH_CHOICES, Body, load_body
 from parol6_core.arm.collisions import CollisionChecker
 from parol6_core.arm.kinematics import Chain
 from parol6_core.camera import Frame, View
@@ -45,6 +46,9 @@ class Recipe:
 
 
 def prepare(config: Config) -> Recipe:
+    for key, path in (("urdf", config.urdf), ("meshes", config.meshes)):
+        if path not in (None, *MESH_CHOICES) and not Path(str(path)).exists():
+            raise Refusal(f"{config.source}: {key}: there is nothing at {path}. Check the path.")
     body = load_body(config.meshes, config.urdf)
     views = [settings.view for settings in config.cameras.values()]
     limits = body.chain.limits.copy()
@@ -81,15 +85,13 @@ def make_renderer(name: str, body: Body, views: list[View], labels: Sequence[str
 
 
 def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> Manifest:
-    wrists = _wrist_grid(body.chain, limits)
+    wrists = body.chain.forward(_grid(limits, _GRID_STEPS))[:, :3, 3]
     framed = [
-        name
-        for name, view in zip(config.cameras, views, strict=True)
-        if view.camera.margin(transform(inverse(view.T_base_camera), wrists)).min() > _GRID_MARGIN_M
+        name for name, view in zip(config.cameras, views, strict=True) if _frames(view, wrists)
     ]
     resolved = config.model_dump(mode="json", exclude_none=True)
     resolved["limits_rad"] = dict(zip(layout.JOINT_COLUMNS, limits.tolist(), strict=True))
-    if body.geometry != "custom":
+    if config.meshes == "auto" and body.geometry != "custom" and config.urdf is None:
         resolved["meshes"] = body.geometry
     return Manifest(
         source="generated",
@@ -99,7 +101,7 @@ def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> M
         renderer_revision=RENDERER_REVISION,
         labels=config.labels,
         config=resolved,
-        cameras=[CameraRecord.of(view.camera, view.T_base_camera) for view in views],
+        cameras=[CameraRecord.of_view(view) for view in views],
         robot=Robot.of(body.chain),
         promises=Promises(
             limits_rad=limits.tolist(),
@@ -109,24 +111,30 @@ def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> M
     )
 
 
+def _frames(view: View, wrists: Array) -> bool:
+    points = transform(inverse(view.T_base_camera), wrists)
+    margins = view.camera.margin(points), points[:, 2] - view.near, view.far - points[:, 2]
+    return bool(np.min(margins) > _GRID_MARGIN_M)
+
+
 def _wrist_is_spherical(chain: Chain) -> bool:
     """Whether J4 to J6 leave the origin of L6 where it is."""
     return bool(np.abs(chain.jacobian([0, 0, 0, 1, 1, 1])[:3, 3:]).max() < 1e-4)
 
 
-def _wrist_grid(chain: Chain, limits: Array) -> Array:
-    """The origin of L6 on a grid over the first three joints."""
-    axes = [np.linspace(lower, upper, _GRID_STEPS) for lower, upper in limits[:3]]
-    q = np.stack(np.meshgrid(*axes, 0.0, 0.0, 0.0), axis=-1).reshape(-1, 6)
-    return chain.forward(q)[:, :3, 3]
+def _grid(limits: Array, steps: int) -> Array:
+    """Joint angles on a grid over the first three joints."""
+    axes = [np.linspace(lower, upper, steps) for lower, upper in limits[:3]]
+    return np.stack(np.meshgrid(*axes, 0.0, 0.0, 0.0), axis=-1).reshape(-1, 6)
 
 
 def _may_see_arm(view: View, body: Body) -> bool:
-    """Whether a sphere that holds every pose reaches into the field of view."""
+    """Whether a sphere that holds every pose reaches into the field of view, at a drawn depth."""
     origins = body.chain.origins[:, :3, 3]
     shoulder = (0.0, 0.0, origins[:2, 2].sum())
     reach = np.linalg.norm(origins, axis=1).sum() - shoulder[2]
     reach += np.linalg.norm(body.meshes[-1].vertices, axis=1).max()
     centre = transform(inverse(view.T_base_camera), shoulder)
-    in_range = view.near - reach < centre[2] < view.far + reach
-    return bool(in_range and view.camera.margin(centre) > -reach)
+    poses = body.chain.link_poses(_grid(body.chain.limits, 7))
+    z = transform(inverse(view.T_base_camera), poses[..., :3, 3])[..., 2]
+    return bool(((z > view.near) & (z < view.far)).any() and view.camera.margin(centre) > -reach)

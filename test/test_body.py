@@ -13,6 +13,7 @@ from commands import assert_refused, parol6
 from benchmarks import accuracy
 from parol6_core.arm.body import load_body
 from parol6_core.arm.collisions import CollisionChecker
+from parol6_core.arm.convex import convex_pieces
 from parol6_core.arm.kinematics import LINKS
 from parol6_core.arm.mesh import face_areas, read_mesh
 from parol6_core.arm.urdf import SHIPPED_URDF
@@ -133,9 +134,35 @@ def test_a_link_fixed_to_the_tool_is_drawn_and_collides(tmp_path, builtin):
     assert CollisionChecker(body).contact(down) == ("L6", "floor")
 
 
+def test_a_post_on_the_base_stops_the_link_next_to_it(tmp_path):
+    post = """<link name="post"><visual><origin xyz="0.1 0 0.04"/>
+        <geometry><box size="0.03 0.03 0.08"/></geometry></visual></link>
+        <joint name="post" type="fixed"><parent link="base_link"/><child link="post"/></joint>"""
+    urdf = tmp_path / "post.urdf"
+    urdf.write_text(SHIPPED_URDF.read_text().replace("</robot>", post + "</robot>"))
+    checker = CollisionChecker(load_body(urdf=urdf))
+    assert checker.contact([0, 0, 0, 0, 0, 0]) is None
+    assert checker.contact([-np.pi / 2, 0, 0, 0, 0, 0]) == ("base_link", "L1")
+
+
+def test_a_mesh_of_one_triangle_is_one_convex_piece(tmp_path):
+    corners = [[0, 0, 0], [0.5, 0, 0], [0, 0, 0.5]]
+    trimesh.Trimesh(corners, [[0, 1, 2]]).export(tmp_path / "flat.stl")
+    [piece] = convex_pieces(read_mesh(tmp_path / "flat.stl"))
+    assert all(corner in piece.vertices.tolist() for corner in corners)
+
+
+WALL = '<link name="wall"><visual><geometry><box size="1 1 1"/></geometry></visual></link>'
+TABLE = """<link name="world"/><joint name="mount" type="fixed"><origin xyz="0 0 0.3"/>
+    <parent link="world"/><child link="base_link"/></joint>"""
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
+        ("</robot>", WALL + "</robot>", "link 'wall': it is not on the arm"),
+        ("</robot>", TABLE + "</robot>", "joint 'mount': base_link must stand on the floor"),
+        ('<mass value="0.512"/>', "", "link 'L2', mass"),
         ("</robot>", "", "not well-formed XML"),
         ('<link name="L3">', '<link name="elbow">', "link 'L3': it is missing"),
         ('xyz="0 -0.18 0"', 'xyz="0 -180 0"', "joint 'L3': 'xyz' exceeds 2 m"),

@@ -22,7 +22,7 @@ def test_the_default_is_the_published_setup():
     assert (config.samples, list(config.cameras)) == (10_000, ["cam1", "cam2", "cam3"])
     for settings in config.cameras.values():
         expected = (320, 240, 277.13, 277.13, 160, 120)
-        assert tuple(vars(settings.camera).values()) == pytest.approx(expected, abs=0.005)
+        assert tuple(vars(settings.camera).values())[:6] == pytest.approx(expected, abs=0.005)
 
 
 def test_a_mapping_changes_and_adds_cameras(written):
@@ -45,8 +45,8 @@ def test_a_list_takes_the_place_of_the_published_cameras(written):
 
 
 def test_options_override_the_file_and_paths_count_from_it(written, tmp_path):
-    config = load_config(written("seed: 4\nsamples: 7\nmeshes: stl"), samples=9)
-    assert (config.seed, config.samples, config.meshes) == (4, 9, str(tmp_path / "stl"))
+    config = load_config(written("seed: 010\nsamples: 7\nmeshes: stl"), samples=9)
+    assert (config.seed, config.samples, config.meshes) == (10, 9, str(tmp_path / "stl"))
 
 
 def test_typed_forms_give_the_clean_result(written):
@@ -75,7 +75,13 @@ def test_typed_forms_give_the_clean_result(written):
         ("camera: {width: 4096, height: 4096}", "limit is 40,000,000"),
         ("camera: {hfov_deg: 1.05}", "camera.hfov_deg: .* degrees, not radians"),
         ("camera: {fx: 3.6}", "cameras.cam1: fx = 3.6 .* pixels, not millimetres"),
-        ("camera: {fx: 600, cx: 640}", "principal point"),
+        ("camera: {fx: 600, cx: 640, width: 320, height: 240}", "principal point"),
+        ("camera: {k: [615, 0, 316, 0, 615, 237, 0, 0, 1]}", "Give width and height"),
+        ("samples: 10.000", "'samples' reads as 10"),
+        ("sampels:", "unknown key"),
+        ("cameras: {cam2: null}", "give a list"),
+        ("camera: {near_m: 1.5}", "never see the arm"),
+        ("urdf: nope.urdf", "urdf: there is nothing at"),
         ("camera: {fx: .nan}", "fx: .* finite"),
         ("camera: {k: [300, 0, 0, 0, 300, 0, 160, 120, 1]}", "row by row"),
         ("camera: {fx: 300, hfov_deg: 50}", "lens is given twice"),

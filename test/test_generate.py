@@ -162,10 +162,13 @@ def test_a_full_disk_under_an_image_stops_the_run_before_its_row(tmp_path, unint
 
 def test_a_torn_row_and_lost_files_are_made_again(copy, small_dataset):
     table = copy / "datos_completos.csv"
-    table.write_bytes(table.read_bytes()[:-30])
+    table.write_bytes(table.read_bytes() + b"12,sample_00012.png,samp")
+    (copy / "cam1/sample_00012.png").write_bytes(b"partial")
+    intact = (copy / "cam2/sample_00002.png").stat().st_mtime_ns
     (copy / "cam1/sample_00002.png").unlink()
     (copy / "cam3_depth/sample_00005.png").write_bytes(b"")
-    assert generate(copy, samples=12, seed=3, labels="depth,mask").made == 3
+    assert generate(copy, samples=12, seed=3, labels="depth,mask").made == 2
+    assert (copy / "cam2/sample_00002.png").stat().st_mtime_ns == intact
     assert contents(copy) == contents(small_dataset)
 
 
@@ -186,7 +189,9 @@ def test_another_configuration_is_refused_and_the_dataset_untouched(copy, change
     assert contents(copy) == before
 
 
-@pytest.mark.parametrize("name", ["notes.txt", "datos_completos.csv", "manifest.yaml"])
+@pytest.mark.parametrize(
+    "name", ["notes.txt", "datos_completos.csv", "manifest.yaml", ".film.partial"]
+)
 def test_a_folder_that_holds_something_else_is_refused_and_untouched(tmp_path, name):
     (tmp_path / name).write_text("mine: yes\n")
     before = contents(tmp_path)
@@ -194,12 +199,13 @@ def test_a_folder_that_holds_something_else_is_refused_and_untouched(tmp_path, n
     assert contents(tmp_path) == before
 
 
-def test_an_edited_table_is_not_continued(copy):
+@pytest.mark.parametrize(("resume_at", "words"), [(5, "line 5"), (99, "with 3 of its 12 rows")])
+def test_an_edited_table_is_not_continued(copy, resume_at, words):
     table = copy / "datos_completos.csv"
     lines = table.read_text().splitlines(keepends=True)
-    table.write_text("".join(lines[:4] + lines[5:]))
+    table.write_text("".join(lines[:4] + lines[resume_at:]))
     before = contents(copy)
-    with pytest.raises(Refusal, match="line 5: the table was edited"):
+    with pytest.raises(Refusal, match=f"{words}: the table was edited"):
         generate(copy, samples=20, seed=3, labels="depth,mask")
     assert contents(copy) == before
 

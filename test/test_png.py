@@ -40,7 +40,7 @@ def test_the_bytes_do_not_depend_on_the_previous_image(image, row):
 @given(images(), st.floats(0, 1, exclude_max=True))
 def test_inspection_finds_a_cut_or_a_changed_byte(image, where):
     content = cv2.imencode(".png", image)[1].tobytes()
-    assert inspect_png(content) == (image.shape[1], image.shape[0], 8 * image.itemsize)
+    assert inspect_png(content)[:3] == (image.shape[1], image.shape[0], 8 * image.itemsize)
     at = int(where * len(content))
     assert inspect_png(content[:at]) is None
     assert inspect_png(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]) is None

@@ -47,7 +47,7 @@ def test_a_sound_dataset_passes_with_a_self_contained_report(copy):
         ("qw", lambda text: "2", {"Labels", "Quaternions"}),
         ("y", lambda text: "3", {"Labels", "Framing"}),
         ("id", lambda text: "4", {"Rows", "Files"}),
-        ("img2", lambda text: "sample_00006.png", {"Files"}),
+        ("img2", lambda text: "sample_00006.png", {"Files", "Depth", "Masks"}),
     ],
 )
 def test_one_wrong_value_is_found(copy, column, change, failed):
@@ -64,6 +64,7 @@ def test_one_wrong_value_is_found(copy, column, change, failed):
         (lambda path: path.unlink(), "is missing"),
         (lambda path: path.write_bytes(path.read_bytes()[:900]), "is damaged"),
         (lambda path: cv2.imwrite(str(path), np.zeros((24, 32), np.uint16)), "is 32 x 24"),
+        (lambda path: cv2.imwrite(str(path), np.zeros((240, 320), np.uint8)), "is not 16-bit"),
     ],
 )
 def test_one_bad_image_is_found(copy, damage, words):
@@ -78,6 +79,19 @@ def test_masks_of_other_poses_are_found(copy):
         masks = copy / f"cam{camera}_mask"
         shutil.copy(masks / "sample_00001.png", masks / "sample_00002.png")
     assert "id 2" in findings(copy, "fail")["Masks"]
+
+
+def test_empty_depth_and_a_changed_camera_file_are_found(copy):
+    cv2.imwrite(str(copy / "cam1_depth/sample_00004.png"), np.zeros((240, 320), np.uint16))
+    (copy / "cam2.yaml").write_text((copy / "cam2.yaml").read_text().replace("277.", "500."))
+    failed = findings(copy, "fail")
+    assert "id 4" in failed["Depth"]
+    assert "cam2.yaml differs" in failed["Cameras"]
+
+
+def test_the_report_cannot_replace_the_table(copy):
+    assert_refused(parol6("verify", copy, "--report", copy / "datos_completos.csv"), ".html")
+    assert len(rows(copy)) == 12
 
 
 def test_missing_rows_fail_unless_the_run_is_unfinished(copy):

@@ -7,8 +7,10 @@ from parol6_capture import layout
 from parol6_capture.reader import open_dataset
 from parol6_capture.verification.checks import label_errors, run_checks
 from parol6_capture.verification.sections import sections
+from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
-from parol6_core.report import Check, write_report
+from parol6_core.findings import Check
+from parol6_core.report import write_report
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Verification:
 
 def verify(folder: StrPath, report: StrPath | None = None) -> Verification:
     """Check the dataset in `folder`, and write the report, by default to its report.html."""
+    if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
+        raise Refusal(f"The report '{report}' is not an HTML file. Give a name that ends in .html.")
     dataset = open_dataset(folder)
     errors = label_errors(dataset)
     result = Verification(
@@ -40,5 +44,9 @@ def verify(folder: StrPath, report: StrPath | None = None) -> Verification:
         dataset.folder / layout.REPORT if report is None else Path(report),
     )
     title = f"Dataset {dataset.folder.resolve().name}"
-    write_report(result.report, title, result.verdict, result.checks, [*sections(dataset, errors)])
+    parts = [*sections(dataset, errors)]
+    try:
+        write_report(result.report, title, result.verdict, result.checks, parts)
+    except Refusal as refusal:
+        raise Refusal(f"{result.verdict} {refusal} --report FILE writes it elsewhere.") from refusal
     return result

@@ -22,6 +22,10 @@ _WORST_ROWS = 20
 
 def sections(dataset: Dataset, errors: LabelErrors) -> Iterator[Section]:
     yield _about(dataset)
+    if dataset.manifest and (frames := dataset.manifest.counts.frames):
+        reasons = list(dict.fromkeys(reason for counts in frames.values() for reason in counts))
+        table = [[topic, *(f"{n.get(r, 0):,}" for r in reasons)] for topic, n in frames.items()]
+        yield Section("Frames", "What became of each topic's frames.", [["", *reasons], *table])
     if len(dataset) == 0:
         return
     if errors.wrong.any():
@@ -29,7 +33,7 @@ def sections(dataset: Dataset, errors: LabelErrors) -> Iterator[Section]:
     rows = np.unique(np.linspace(0, len(dataset) - 1, _SHEET_SAMPLES).astype(int))
     text = (
         "The axes are the labelled pose of L6 (x red, y green, z blue; the tool points along -z). "
-        "The orange line joins the joints."
+        "The orange line joins the joints. A camera whose pose is unknown gets no drawing."
     )
     yield Section("Contact sheet", text, pictures=_sheet(dataset, rows), pictures_per_row=3)
     yield _statistics(dataset)
@@ -49,9 +53,11 @@ def _about(dataset: Dataset) -> Section:
     for index, record in enumerate(dataset.cameras):
         cells = ["unknown"] * 4
         if record:
-            c = record.intrinsics
-            cells = [f"{c.width} x {c.height}", f"{c.fx:.2f}, {c.fy:.2f}", f"{c.cx:g}, {c.cy:g}"]
-            cells.append(", ".join(f"{value:g}" for value in record.pose[:3]))
+            cells[0] = "{} x {}".format(*record.size)
+        if record and (c := record.intrinsics):
+            cells[1:3] = f"{c.fx:.2f}, {c.fy:.2f}", f"{c.cx:g}, {c.cy:g}"
+        if record and record.pose:
+            cells[3] = ", ".join(f"{value:g}" for value in record.pose[:3])
         table.append([layout.camera_name(index), *cells])
     return Section("Dataset", text, table)
 

@@ -16,6 +16,7 @@ from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
 from parol6_core.poses import Array
 
+MESH_CHOICES = ("auto", "builtin", "cad")
 GEOMETRIES = {
     "builtin": "the built-in body",
     "cad": "the maker's CAD meshes",
@@ -80,6 +81,12 @@ def load_body(meshes: StrPath = "auto", urdf: StrPath | None = None) -> Body:
                     f"{description.path}: link '{link}': it has no <visual>. "
                     "Add one, or give a folder of meshes with --meshes."
                 )
+            for shape in shapes:
+                if shape.file and not shape.file.is_file():
+                    raise Refusal(
+                        f"{description.path}: link '{link}': its mesh is not at {shape.file}. "
+                        "Give its filename relative to the URDF."
+                    )
     else:
         files = [Shape("mesh", (1.0,) * 3, np.eye(4), f) for f in cad.mesh_files(folder)]
         visuals, collisions = (

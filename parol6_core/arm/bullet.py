@@ -5,14 +5,17 @@ import logging
 import os
 import sys
 import weakref
-import xml.etree.ElementTree as ET
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from parol6_core.arm.body import Body
 from parol6_core.arm.convex import convex_pieces, hull
-from parol6_core.arm.kinematics import JOINTS, LINKS
+from parol6_core.arm.describe import urdf_text
+from parol6_core.arm.kinematics import LINKS
 from parol6_core.arm.mesh import Mesh, face_areas, shape_mesh, unit
 from parol6_core.arm.urdf import Shape
 from parol6_core.cache import cache_path
@@ -56,13 +59,23 @@ class BulletArm:
             self.id: int = pybullet.loadURDF(
                 str(urdf),
                 useFixedBase=True,
-                flags=pybullet.URDF_USE_INERTIA_FROM_FILE,
+                flags=pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_SELF_COLLISION,
                 physicsClientId=self.client,
             )
         except pybullet.error as error:
             raise Refusal(
                 f"PyBullet cannot load {urdf}. Delete {urdf.parent} and retry."
             ) from error
+
+    def add_floor(self) -> int:
+        """A slab whose top is z = 0, and its id."""
+        client = self.client
+        slab = pybullet.createCollisionShape(
+            pybullet.GEOM_BOX, halfExtents=[5, 5, 1], physicsClientId=client
+        )
+        return int(
+            pybullet.createMultiBody(0, slab, basePosition=[0, 0, -1], physicsClientId=client)
+        )
 
     def place(self, q: Array) -> None:
         """Put the joints at `q`, with no physics."""
@@ -80,44 +93,32 @@ def _disconnect(client: int, gui: bool) -> None:
 def bullet_urdf(body: Body, drawn: bool) -> Path:
     """A cached URDF of just the seven links, with convex pieces and, if `drawn`, the meshes."""
     key = body.digest + body.description.text
-    folder = cache_path("bullet", key, [bullet_urdf, convex_pieces, shape_mesh])
-    source = ET.fromstring(body.description.text)
-    robot = ET.Element("robot", name="parol6")
-    if not folder.exists():
-        logging.getLogger("parol6").info("Preparing the collision shapes (first use only).")
-    for index, name in enumerate(LINKS):
-        link = ET.SubElement(robot, "link", name=name)
-        link.append(_inertial(source, name))
-        for tag in ("collision", "visual") if drawn else ("collision",):
-            file = folder / f"{name}_{tag}.obj"
-            if not file.exists():
-                parts = [body.meshes[index]] if tag == "visual" else _convex(body.collisions[index])
-                write_bytes(file, _obj(parts, shaded=tag == "visual"))
-            geometry = ET.SubElement(ET.SubElement(link, tag), "geometry")
-            ET.SubElement(geometry, "mesh", filename=file.name)
-    for name, (lower, upper) in zip(JOINTS, body.chain.limits, strict=True):
-        joint = ET.SubElement(robot, "joint", name=name, type="revolute")
-        for tag in ("parent", "child", "origin", "axis"):
-            joint.extend(source.findall(f"joint[@name='{name}']/{tag}"))
-        ET.SubElement(joint, "limit", lower=str(lower), upper=str(upper), effort="0", velocity="0")
+    folder = cache_path("bullet", key, [bullet_urdf, urdf_text, convex_pieces, shape_mesh])
     path = folder / ("drawn.urdf" if drawn else "plain.urdf")
-    if not path.exists():
-        write_bytes(path, ET.tostring(robot))
+    if path.exists():
+        return path
+    logging.getLogger("parol6").info("Preparing the geometry for PyBullet (first use only).")
+
+    def stored(name: str, content: Callable[[], bytes]) -> list[Shape]:
+        if not (folder / name).exists():
+            write_bytes(folder / name, content())
+        return [Shape("mesh", (1.0, 1.0, 1.0), np.eye(4), Path(name))]
+
+    visuals, collisions = [], []
+    for link, mesh, shapes in zip(LINKS, body.meshes, body.collisions, strict=True):
+        visuals.append(stored(f"{link}.obj", partial(_obj, [mesh], True)) if drawn else [])
+        convex = partial(_convex_obj, shapes)
+        collisions.append(stored(f"{link}_convex.obj", convex) if shapes else [])
+    write_bytes(path, urdf_text(body.description, visuals, collisions).encode())
     return path
 
 
-def _inertial(source: ET.Element, link: str) -> ET.Element:
-    given = source.find(f"link[@name='{link}']/inertial")
-    light = '<mass value="0.1"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/>'
-    return ET.fromstring(f"<inertial>{light}</inertial>") if given is None else given
-
-
-def _convex(shapes: Sequence[Shape]) -> list[Mesh]:
+def _convex_obj(shapes: Sequence[Shape]) -> bytes:
     pieces = []
     for shape in shapes:
         mesh = shape_mesh(shape)
         pieces += convex_pieces(mesh) if shape.kind == "mesh" else [hull(mesh.vertices)]
-    return pieces
+    return _obj(pieces, shaded=False)
 
 
 def _obj(parts: Sequence[Mesh], shaded: bool) -> bytes:

@@ -17,6 +17,8 @@ _CUTS = np.linspace(0.1, 0.9, 9)
 
 def hull(points: Array) -> Mesh:
     """The convex hull. Its faces are in no particular winding."""
+    if len(points) < 4:  # Qhull needs a fourth point, even for a flat hull.
+        points = np.vstack([points, points.mean(axis=0)])
     result = _hull(points)
     return Mesh(points[result.vertices], np.searchsorted(result.vertices, result.simplices))
 
@@ -24,12 +26,12 @@ def hull(points: Array) -> Mesh:
 def convex_pieces(mesh: Mesh) -> list[Mesh]:
     """Cut where it frees the most volume, until no cut is worth a piece."""
     whole = mesh.vertices[mesh.faces]
-    worth = _MIN_GAIN * _hull(mesh.vertices).volume
+    worth = _MIN_GAIN * _volume(whole)
     parts = [(whole, *_best_cut(whole))]
     while len(parts) < MAX_PIECES:
         parts.sort(key=lambda part: part[1])
         triangles, gain, axis, level = parts[-1]
-        if gain < worth:
+        if gain <= worth:
             break
         halves = [_clip(triangles, axis, level, side) for side in (1, -1)]
         parts[-1:] = [(half, *_best_cut(half)) for half in halves]

@@ -16,6 +16,7 @@ from parol6_core.poses import Array, from_xyz_rpy
 MAX_URDF_BYTES = 5_000_000
 MAX_LENGTH_M = 2.0
 SHIPPED_URDF = packaged("urdf/parol6.urdf")
+_DEFAULT_SPEED = 1.0
 _SIZES = {
     "box": [("size", 3)],
     "cylinder": [("radius", 1), ("length", 1)],
@@ -42,22 +43,27 @@ class Description:
     path: Path
     text: str
     chain: Chain
+    speeds: Array
+    """(6,): each joint's top speed, in rad/s."""
     visuals: list[list[Shape]]
     collisions: list[list[Shape]]
 
 
 def load_chain(urdf: StrPath | None = None) -> Chain:
     """The kinematics of a URDF file; by default, of the one that we ship."""
-    return read_urdf(urdf).chain
+    return read_urdf(urdf, shapes=False).chain
 
 
-def read_urdf(urdf: StrPath | None = None) -> Description:
+def read_urdf(urdf: StrPath | None = None, shapes: bool = True) -> Description:
     path = SHIPPED_URDF if urdf is None else Path(urdf)
-    return parse_urdf(read_bytes(path, MAX_URDF_BYTES), path)
+    return parse_urdf(read_bytes(path, MAX_URDF_BYTES), path, shapes)
 
 
-def parse_urdf(text: str | bytes, path: Path) -> Description:
-    """Parse URDF text. `path` names it in messages and locates its meshes."""
+def parse_urdf(text: str | bytes, path: Path, shapes: bool = True) -> Description:
+    """Parse URDF text. `path` names it in messages and locates its meshes.
+
+    Without `shapes`, only the chain is read, so the file may describe a whole cell around it.
+    """
     try:
         root = ET.fromstring(text)
     except (ET.ParseError, ValueError, LookupError) as error:
@@ -69,8 +75,9 @@ def parse_urdf(text: str | bytes, path: Path) -> Description:
         path,
         ET.tostring(root, encoding="unicode"),
         reader.chain(),
-        reader.shapes("visual"),
-        reader.shapes("collision"),
+        reader.speeds(),
+        reader.shapes("visual") if shapes else [],
+        reader.shapes("collision") if shapes else [],
     )
 
 
@@ -93,7 +100,7 @@ class _Reader:
                     continue
                 where = f"joint '{joint.get('name')}'"
                 if joint.get("type") != "fixed":
-                    raise self.fault(where, 'only L1..L6 can move. Make it type="fixed"')
+                    continue
                 index, T_link_parent = self.frames[parent]
                 self.frames[child] = (index, T_link_parent @ self.origin(joint, where))
                 pending.append(child)
@@ -153,6 +160,13 @@ class _Reader:
             raise self.fault(where, "its limits must be in radians, with lower before upper")
         return lower, upper
 
+    def speeds(self) -> Array:
+        limits = {joint.get("name"): joint.find("limit") for joint in self.joints}
+        given = np.array(
+            [self.numbers(limits[j], "velocity", "0", f"joint '{j}'")[0] for j in JOINTS]
+        )
+        return np.where(given > 0, given, _DEFAULT_SPEED)
+
     def tool_frames(self) -> list[Array]:
         """T_L6_tool0 and T_L6_tcp. The maker's URDF has neither, so ours stand in."""
         poses = []
@@ -163,8 +177,27 @@ class _Reader:
             poses.append(T_link_frame)
         return poses
 
+    def require_drawable(self) -> None:
+        """Refuse what the simulation would otherwise leave out without a word."""
+        for joint in self.joints:
+            where = f"joint '{joint.get('name')}'"
+            if joint.get("type") != "fixed" and _end(joint, "child") not in JOINTS:
+                raise self.fault(where, 'only L1..L6 can move. Make it type="fixed"')
+            if _end(joint, "child") == LINKS[0] and (self.origin(joint, where) != np.eye(4)).any():
+                raise self.fault(where, "base_link must stand on the floor. Make the origin zero")
+        for name, link in self.links.items():
+            if name not in self.frames and link.find("*/geometry") is not None:
+                raise self.fault(f"link '{name}'", "it is not on the arm. Fix it to base_link")
+            if link.find("inertial") is not None and name in LINKS:
+                self.numbers(link.find("inertial/mass"), "value", "nan", f"link '{name}', mass")
+                for key in ("ixx", "iyy", "izz"):
+                    self.numbers(
+                        link.find("inertial/inertia"), key, "nan", f"link '{name}', inertia"
+                    )
+
     def shapes(self, tag: str) -> list[list[Shape]]:
         """Each link's shapes. A link without collision shapes collides as it is drawn."""
+        self.require_drawable()
         shapes: list[list[Shape]] = [[] for _ in LINKS]
         for name, (index, T_link_frame) in self.frames.items():
             if name not in self.links:

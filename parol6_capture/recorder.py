@@ -1,0 +1,259 @@
+"""Turn a stream of messages from a real or live arm into a dataset and a bag."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from parol6_capture import messages
+from parol6_capture.destination import stored_manifest
+from parol6_capture.health import Health
+from parol6_capture.joint_history import Drop
+from parol6_capture.manifest import CameraRecord, Manifest, Robot
+from parol6_capture.messages import Unusable
+from parol6_capture.selection import Selection
+from parol6_capture.settings import Capture
+from parol6_capture.store import Store
+from parol6_capture.surroundings import Surroundings
+from parol6_capture.synchroniser import PATIENCE, Arrival, Match, Synchroniser
+from parol6_core import topics
+from parol6_core.arm.urdf import read_urdf
+from parol6_core.errors import Refusal
+from parol6_core.files import to_yaml
+from parol6_core.topics import Message
+
+
+class Recorder:
+    """Feed it with `receive`, call `tick` often, and `close` it. Times are those of arrival.
+
+    Nothing is written before the first sample.
+    """
+
+    def __init__(self, folder: Path, settings: Capture, with_bag: bool) -> None:
+        self.folder, self.settings, self.health = folder, settings, Health(settings)
+        self.recording = False
+        self.joint_publishers = 1
+        self.store: Store | None = None
+        self._with_bag, self._streams = with_bag, settings.streams
+        self._sync = Synchroniser(settings, self._on_match, self._on_drop)
+        self._selection, self._surroundings = Selection(settings), Surroundings(settings)
+        self._cameras: list[CameraRecord] = []
+        self._earlier: dict[str, dict[str, int]] = {}
+        self._requests: list[tuple[int, Callable[[int], None]]] = []
+        self._answers: list[tuple[int, Callable[[int], None]]] = []
+        self._other_joints_at: int | None = None
+        self._now = 0
+        # Messages on their way to the bag, in order. A frame holds the line until it is decided.
+        self._line: deque[tuple[Message, Arrival | None]] = deque()
+        self._latched = [
+            messages.text_message(topics.CAPTURE_SETTINGS, 0, to_yaml(settings.pairing()))
+        ]
+        if settings.urdf:
+            text = read_urdf(settings.urdf, shapes=False).text
+            self._latched.append(messages.text_message(topics.ROBOT_DESCRIPTION, 0, text))
+            self._surroundings.note(self._latched[-1])
+        stored = stored_manifest(folder)
+        if stored and (stored.source, stored.config) != ("captured", settings.pairing()):
+            raise Refusal(
+                f"{folder} holds a dataset that was {stored.source} with other settings. Use those "
+                "under 'config' in its manifest, or choose another folder."
+            )
+
+    @property
+    def count(self) -> int:
+        return self.store.count if self.store else 0
+
+    @property
+    def waiting(self) -> int:
+        return self._sync.waiting
+
+    def start(self, now: int) -> None:
+        self.recording = True
+        self.health.fine(now)
+
+    def stop(self) -> None:
+        """Decide the frames that still wait, and make everything safe."""
+        self._sync.finish()
+        self.recording = False
+        self.commit()
+
+    def request(self, answer: Callable[[int], None]) -> None:
+        """Keep the first sample that is taken from now on, and pass its id on once it is safe."""
+        self._requests.append((self._sync.joints.newest or 0, answer))
+
+    def withdraw(self, answer: Callable[[int], None]) -> None:
+        self._requests = [request for request in self._requests if request[1] != answer]
+
+    def receive(self, message: Message) -> None:
+        self._now, frame = message.time, None
+        if message.topic == topics.ROBOT_DESCRIPTION and self.settings.urdf:
+            return
+        self._surroundings.note(message)
+        if message.topic in topics.LATCHED:
+            self._latched.append(message)
+        elif not (self.recording or self._requests):
+            self.skip(message.topic, Drop.STOPPED)
+        elif message.topic in self._streams:
+            frame = self._frame(message)
+            self._line.append((message, frame))
+            if frame.kept is None:
+                self._sync.add_frame(frame)
+        elif message.topic != self.settings.joint_topic or self._joints(message):
+            self._line.append((message, None))
+
+    def skip(self, topic: str, reason: Drop, frames: int = 1) -> None:
+        """Count frames that never reach the synchroniser."""
+        if topic in self._streams:
+            self.health.count(topic, reason, frames)
+
+    def tick(self, now: int) -> None:
+        self._now = now
+        self._sync.advance(now)
+        if self._answers and not (self.recording or self._requests):
+            self._sync.finish()
+        self._fill_bag()
+        if self._answers or (self.store and self.store.due):
+            self.commit()
+
+    def commit(self) -> None:
+        self._fill_bag()
+        if self.store:
+            totals = {
+                t: Counter(self._earlier.get(t, {})) + n for t, n in self.health.frames.items()
+            }
+            self.store.commit(self._cameras, frames={t: dict(n) for t, n in totals.items()})
+        while self._answers:
+            sample, answer = self._answers.pop(0)
+            answer(sample)
+
+    def close(self, failure: type[BaseException] | None = None) -> None:
+        if failure is None:
+            self.stop()
+        if self.store:
+            self.store.close(failure)
+
+    def _frame(self, message: Message) -> Arrival:
+        frame = Arrival(message.topic, 0, message.time)
+        try:
+            frame.content = messages.decode(message, messages.IMAGE, messages.COMPRESSED_IMAGE)
+        except Unusable as problem:
+            self.health.rejected(message.topic, message.time, str(problem))
+            self._on_drop(frame, Drop.UNUSABLE)
+            return frame
+        if stamp := self._stamp(message, frame.content):
+            frame.time = stamp - self.settings.delay(self._streams[message.topic].camera)
+        else:
+            self._on_drop(frame, Drop.ZERO_STAMP)
+        return frame
+
+    def _stamp(self, message: Message, content: object) -> int:
+        if stamp := messages.stamp(content):
+            self.health.heard(message.topic, message.time, stamp)
+        else:
+            self.health.rejected(
+                message.topic, message.time, "has zero stamps. Have its driver set them"
+            )
+        return stamp
+
+    def _joints(self, message: Message) -> bool:
+        """Take in a joint state, and say whether it belongs in the bag."""
+        try:
+            state = messages.decode(message, "sensor_msgs/msg/JointState")
+            angles = dict(zip(state.name, state.position.tolist(), strict=False))
+            missing = [name for name in self.settings.joints if name not in angles]
+            if len(missing) == 6:  # A gripper, say, with a publisher of its own.
+                self._other_joints_at = message.time
+                if self._sync.joints.newest is not None:
+                    return True
+            if missing:
+                raise Unusable(
+                    f"is missing joint {', '.join(missing)}; it has {', '.join(angles) or 'none'}. "
+                    "Set the joints parameter to its names"
+                )
+            # Two states of the arm cannot be told apart later, so neither is bagged.
+            if self.joint_publishers > 1 + (self._other_joints_at is not None):
+                number = "two" if self.joint_publishers == 2 else self.joint_publishers
+                self.health.rejected(
+                    message.topic, message.time, f"has {number} publishers. Stop all but the arm's"
+                )
+                return False
+            q = np.array([angles[name] for name in self.settings.joints])
+            if not (np.abs(q) < 4 * np.pi).all():
+                raise Unusable("has angles that are NaN or not in radians")
+        except Unusable as problem:
+            self.health.rejected(message.topic, message.time, str(problem))
+            return True
+        if stamp := self._stamp(message, state):
+            self._sync.add_joints(stamp, q, message.time)
+        return True
+
+    def _on_drop(self, frame: Arrival, reason: Drop) -> None:
+        frame.kept, frame.content = False, None
+        self.health.count(frame.topic, reason)
+
+    def _on_match(self, match: Match) -> None:
+        taken = min(shot.time for shot in match.shots)
+        requested = bool(self._requests) and taken > self._requests[0][0]
+        objection = (
+            self._selection.objection(match, self._sync.joints) if self.recording else Drop.STOPPED
+        )
+        if requested or objection is None:
+            objection = self._keep(match)
+        if objection in (None, Drop.NOT_SELECTED):
+            self.health.fine(self._now)
+        for frame in match.frames.values():
+            frame.kept, frame.content = objection is None, None
+            self.health.count(frame.topic, objection)
+        if requested and objection is None:
+            self._answers.append((self.count - 1, self._requests.pop(0)[1]))
+
+    def _keep(self, match: Match) -> Drop | None:
+        images = {topic: frame.content for topic, frame in match.frames.items()}
+        try:
+            frames = messages.frames(images, self._streams)
+        except messages.BadFrame as problem:
+            self.health.undecodable(str(problem))
+            return Drop.UNUSABLE
+        cameras = [
+            self._surroundings.camera(index, images[topic], frames[index].color.shape[1::-1])
+            for index, topic in enumerate(self.settings.cameras)
+        ]
+        self.store = self.store or self._open(cameras)
+        if any(old.contradicts(new) for old, new in zip(self._cameras, cameras, strict=True)):
+            return Drop.CAMERA_CHANGED
+        self._cameras = [
+            old.completed(new) for old, new in zip(self._cameras, cameras, strict=True)
+        ]
+        self.store.add(frames, match.shots)
+        self._selection.kept(match)
+        return None
+
+    def _open(self, cameras: list[CameraRecord]) -> Store:
+        manifest = Manifest(
+            source="captured",
+            labels=self.settings.labels,
+            config=self.settings.pairing(),
+            cameras=cameras,
+            robot=Robot.of(self._surroundings.chain()),
+        )
+        store = Store(self.folder, manifest, self._with_bag)
+        self._cameras = store.dataset.manifest.cameras
+        self._earlier = store.dataset.manifest.counts.frames or {}
+        return store
+
+    def _fill_bag(self) -> None:
+        """A continuous recording bags every frame. The other modes bag those of their samples."""
+        if self.store is None:
+            while self._line and self._line[0][0].time < self._now - 3 * PATIENCE:
+                self._line.popleft()
+            return
+        ready, self._latched = self._latched, []
+        while self._line and ((frame := self._line[0][1]) is None or frame.kept is not None):
+            message = self._line.popleft()[0]
+            if frame is None or frame.kept or self.settings.mode == "continuous":
+                ready.append(message)
+                self.store.urgent |= frame is not None
+        if self.store.bag:
+            for message in ready:
+                self.store.bag.write(message)

@@ -1,0 +1,1 @@
+"""What our nodes and launch files share. Importing it needs ROS."""

@@ -1,0 +1,90 @@
+"""What our launch files share."""
+
+import atexit
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
+from parol6_core.errors import Refusal
+from parol6_core.files import to_yaml
+from parol6_core.rviz import rviz_config
+
+Arguments = Mapping[str, tuple[str, str]]
+"""For each name: the default and the description."""
+
+RVIZ = "Whether to start RViz: true or false."
+SCENE: Arguments = {
+    "config": ("default", "default, thesis, or a YAML file with what differs from the default."),
+    "labels": ("", "Images beside colour: depth, mask, or depth,mask."),
+    "meshes": ("", "A folder of STL files, builtin or cad. Empty: cad if installed."),
+    "renderer": ("", "fast or pybullet. Empty: as in the configuration."),
+}
+
+
+def described(arguments: Arguments, setup: Callable[[dict[str, str]], list[Any]]) -> Any:
+    """A launch description that declares `arguments` and hands their values to `setup`."""
+
+    def resolve(context: LaunchContext) -> list[Any]:
+        return setup({name: context.launch_configurations[name] for name in arguments})
+
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in arguments.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=resolve)])
+
+
+def switch(values: dict[str, str], name: str) -> bool:
+    """Take a true-or-false argument out of `values`."""
+    text = values.pop(name).lower()
+    if text not in ("true", "false", "1", "0"):
+        raise Refusal(f"{name}:={text} is not a switch. Give true or false.")
+    return text in ("true", "1")
+
+
+def on_exit(name: str, ends_launch: bool = True) -> Callable[[Any, LaunchContext], Any]:
+    """A process's failure fails the launch. Its success ends it, if `ends_launch`."""
+
+    def handle(event: Any, context: LaunchContext) -> Any:
+        if context.is_shutdown:
+            return None
+        if event.returncode != 0:
+            raise Refusal(f"{name} stopped with status {event.returncode}. Its message is above.")
+        return [Shutdown(reason=f"{name} has finished")] if ends_launch else None
+
+    return handle
+
+
+def our_node(executable: str, values: Mapping[str, str], ends_launch: bool = True) -> Node:
+    """One of our nodes. Values go as text, so that a path such as 2024 or a:b stays a path."""
+    return Node(
+        package="parol6_sim",
+        executable=executable,
+        parameters=[
+            {key: ParameterValue(text, value_type=str) for key, text in values.items() if text}
+        ],
+        output="screen",
+        on_exit=on_exit(executable, ends_launch),
+        sigterm_timeout="60",  # Time to finish writing, even on a slow disk.
+    )
+
+
+def rviz(image_topics: Sequence[str], ends_launch: bool) -> Node:
+    """RViz on simulated time, with the robot, the frames, and a panel for each topic."""
+    folder = tempfile.TemporaryDirectory(prefix="parol6-")
+    atexit.register(folder.cleanup)
+    config = Path(folder.name) / "view.rviz"
+    config.write_text(to_yaml(rviz_config(image_topics)))
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        arguments=["-d", str(config)],
+        parameters=[{"use_sim_time": True}],
+        on_exit=on_exit("rviz2") if ends_launch else None,
+    )

@@ -1,0 +1,65 @@
+"""The names of our topics and frames, and the times of generated samples. No ROS is imported."""
+
+from typing import Any, NamedTuple
+
+JOINT_STATES = "/joint_states"
+TF = "/tf"
+TF_STATIC = "/tf_static"
+ROBOT_DESCRIPTION = "/robot_description"
+CLOCK = "/clock"
+DIAGNOSTICS = "/diagnostics"
+SIM_TRAJECTORY = "/parol6_sim/joint_trajectory"
+CONFIG = "/parol6/config"
+"""Latched: the manifest of the dataset that the simulation generates."""
+NEXT_ID = "/parol6/next_id"
+"""Latched: the sample that the capture node needs next, or FINISHED."""
+CAPTURE_SETTINGS = "/parol6/capture_settings"
+"""In bags alone: the settings that the capture node paired with."""
+LATCHED = (CONFIG, CAPTURE_SETTINGS, ROBOT_DESCRIPTION, TF_STATIC)
+
+FINISHED = -1
+MAX_AHEAD = 64
+"""The most samples that the simulation publishes beyond the one that is needed."""
+
+SECOND = 1_000_000_000
+"""Times are whole nanoseconds."""
+_SAMPLE_PERIOD = SECOND // 10
+_IMAGE_TOPICS = {"color": "image_raw", "depth": "depth/image_raw", "mask": "mask/image_raw"}
+
+
+class Message(NamedTuple):
+    """A serialised message, as a subscription or a bag gives it."""
+
+    topic: str
+    type: str
+    time: int
+    """When it arrived."""
+    data: bytes
+
+
+def nanoseconds(time: Any) -> int:
+    """A ROS Time or Duration."""
+    return int(time.sec * SECOND + time.nanosec)
+
+
+def image_topic(camera: str, kind: str = "color") -> str:
+    return f"/{camera}/{_IMAGE_TOPICS[kind]}"
+
+
+def info_topic(image: str) -> str:
+    """By ROS's convention, camera_info stands beside the image topic."""
+    return image.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+
+
+def optical_frame(camera: str) -> str:
+    return f"{camera}_optical_frame"
+
+
+def sample_stamp(sample: int) -> int:
+    """Sample 0 is at 0.1 s, because ROS takes a time of zero for no time at all."""
+    return (sample + 1) * _SAMPLE_PERIOD
+
+
+def stamp_sample(stamp: int) -> int | None:
+    """The sample at a time, if one falls on it."""
+    return stamp // _SAMPLE_PERIOD - 1 if stamp > 0 and stamp % _SAMPLE_PERIOD == 0 else None

@@ -1,0 +1,179 @@
+"""The simulation node: the generator's samples, or the live arm, on ROS topics."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Int64, String
+from trajectory_msgs.msg import JointTrajectory
+
+from parol6_core import topics
+from parol6_core.arm.describe import camera_frames, tool_frames
+from parol6_core.arm.trajectory import Waypoint
+from parol6_core.camera import Frame
+from parol6_core.errors import Refusal
+from parol6_core.poses import Array
+from parol6_core.ros.publishing import ArmPublisher, CameraPublisher, ros_time
+from parol6_core.ros.runtime import LATCHED, Finished, parameters, require_alone, run
+from parol6_core.schema import Schema
+from parol6_core.topics import SECOND, nanoseconds
+from parol6_sim.config import load_config
+from parol6_sim.dynamics import RATE_HZ, Dynamics
+from parol6_sim.feed import Feed
+from parol6_sim.recipe import Recipe, prepare
+
+_BATCH = 8
+_MATCH_PATIENCE_S = 2.0
+_MAX_CATCH_UP_STEPS = RATE_HZ // 2
+
+Rate = Annotated[float, Field(gt=0, le=RATE_HZ)]
+
+
+class Parameters(Schema):
+    mode: Literal["live", "generate"] = "live"
+    config: str | None = None
+    samples: int | None = None
+    seed: int | None = None
+    labels: str | list[str] | None = None
+    meshes: str | None = None
+    renderer: str | None = None
+    rate: Annotated[float, Field(gt=0)] | None = None
+    camera_rate: Rate = 30.0
+    joint_rate: Rate = 60.0
+
+
+class Scene:
+    """The publishers of everything that is simulated."""
+
+    def __init__(self, node: Node, recipe: Recipe, depth: int) -> None:
+        views = dict(zip(recipe.config.cameras, recipe.views, strict=True))
+        self._clock = node.create_publisher(Clock, topics.CLOCK, depth)
+        self.arm = ArmPublisher(node, recipe.body.chain, depth)
+        self._cameras = [
+            CameraPublisher(node, name, view.camera, recipe.config.labels, depth)
+            for name, view in views.items()
+        ]
+        fixed = tool_frames(recipe.body.chain)
+        fixed += [
+            f for name, view in views.items() for f in camera_frames(name, view.T_base_camera)
+        ]
+        self.arm.describe(recipe.body, fixed)
+        self.publishers = [self._clock, *self.arm.publishers]
+        self.publishers += [publisher for c in self._cameras for publisher in c.publishers]
+
+    def tick(self, stamp: int) -> None:
+        self._clock.publish(Clock(clock=ros_time(stamp)))
+
+    def show(self, stamp: int, frames: list[Frame]) -> None:
+        for camera, frame in zip(self._cameras, frames, strict=True):
+            camera.publish(stamp, frame)
+
+
+class Generator:
+    def __init__(self, node: Node, recipe: Recipe, settings: Parameters) -> None:
+        self._node, self._recipe, self._feed = node, recipe, Feed(recipe)
+        self._scene = Scene(node, recipe, self._feed.window + 1)
+        self._config = node.create_publisher(String, topics.CONFIG, LATCHED)
+        self._config.publish(String(data=recipe.manifest.text()))
+        self._batch = 1 if settings.rate else _BATCH
+        self._asked_at: float | None = None
+        self._matched = False
+        node.create_subscription(Int64, topics.NEXT_ID, self._on_request, LATCHED)
+        node.create_timer(1 / (settings.rate or 200), self._publish)
+        node.get_logger().info("Waiting for the capture node.")
+
+    def _on_request(self, message: Int64) -> None:
+        self._feed.request(message.data)
+        self._asked_at = self._asked_at or time.monotonic()
+        if self._feed.finished:
+            raise Finished
+
+    def _all_matched(self) -> bool:
+        """A subscriber whose QoS can never match is not waited for long."""
+        if self._asked_at is None:
+            return False
+        patient = time.monotonic() - self._asked_at < _MATCH_PATIENCE_S
+        return all(
+            publisher.get_subscription_count()
+            >= max(1, self._node.count_subscribers(publisher.topic_name) if patient else 1)
+            for publisher in self._scene.publishers
+        )
+
+    def _publish(self) -> None:
+        self._matched = self._matched or self._all_matched()
+        samples = self._feed.take(self._batch) if self._matched else range(0)
+        if not samples:
+            return
+        q = self._recipe.sampler.joints(samples)
+        stamps = [topics.sample_stamp(sample) for sample in samples]
+        self._scene.arm.publish(stamps, q)
+        for stamp, frames in zip(stamps, self._recipe.renderer.render(q), strict=True):
+            self._scene.tick(stamp)
+            self._scene.show(stamp, frames)
+
+
+class Live:
+    """Simulated time starts at the system's, so listeners work with or without use_sim_time."""
+
+    def __init__(self, node: Node, recipe: Recipe, settings: Parameters) -> None:
+        self._node, self._recipe, self._settings = node, recipe, settings
+        self._dynamics, self._scene = Dynamics(recipe.body), Scene(node, recipe, depth=30)
+        self._frames(self._dynamics.state()[0])  # Load the kernels before the clock runs.
+        self._epoch, self._started, self._steps = time.time_ns(), time.monotonic(), 0
+        node.create_subscription(JointTrajectory, topics.SIM_TRAJECTORY, self._on_trajectory, 10)
+        node.create_timer(1 / RATE_HZ, self._catch_up)
+        node.get_logger().info(f"Live. Send trajectories to {topics.SIM_TRAJECTORY}.")
+
+    @property
+    def _now(self) -> int:
+        return self._epoch + self._steps * SECOND // RATE_HZ
+
+    def _frames(self, q: Array) -> list[Frame]:
+        return next(self._recipe.renderer.render(q[None]))
+
+    def _on_trajectory(self, message: Any) -> None:
+        waypoints = [
+            Waypoint(nanoseconds(point.time_from_start) / SECOND, point.positions, point.velocities)
+            for point in message.points
+        ]
+        start = nanoseconds(message.header.stamp) or self._now
+        try:
+            self._dynamics.follow(message.joint_names, waypoints, (start - self._now) / SECOND)
+        except Refusal as refusal:
+            self._node.get_logger().error(f"Trajectory refused. {refusal}")
+
+    def _catch_up(self) -> None:
+        due = int((time.monotonic() - self._started) * RATE_HZ)
+        self._steps = max(self._steps, due - _MAX_CATCH_UP_STEPS)
+        camera_rate = self._settings.camera_rate
+        while self._steps < due:
+            self._dynamics.step()
+            self._steps += 1
+            self._scene.tick(self._now)
+            # Where rendering cannot keep up, frames are skipped and the arm keeps real time.
+            shoots = self._is_turn(camera_rate) and due - self._steps < RATE_HZ * max(
+                0.1, 1 / camera_rate
+            )
+            if shoots or self._is_turn(self._settings.joint_rate):
+                q, velocities = self._dynamics.state()
+                self._scene.arm.publish([self._now], q[None], velocities[None])
+            if shoots:
+                self._scene.show(self._now, self._frames(q))
+
+    def _is_turn(self, rate: float) -> bool:
+        return self._steps * rate // RATE_HZ > (self._steps - 1) * rate // RATE_HZ
+
+
+def _start(node: Node) -> Generator | Live:
+    created = time.monotonic()
+    settings = parameters(node, Parameters)
+    options = settings.model_dump(include={"samples", "seed", "labels", "meshes", "renderer"})
+    recipe = prepare(load_config(settings.config, **options))
+    require_alone(node, topics.JOINT_STATES, since=created)
+    return (Generator if settings.mode == "generate" else Live)(node, recipe, settings)
+
+
+def main() -> None:
+    run("parol6_sim", _start)

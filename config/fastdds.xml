@@ -16,6 +16,12 @@
   </transport_descriptors>
   <participant profile_name="parol6" is_default_profile="true">
     <rtps>
+      <!-- A missed announcement delays discovery until the next one, by default for 3 s. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>250000000</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>whole_images</transport_id>
       </userTransports>

@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from parol6_capture import layout, messages
-from parol6_capture.destination import require_space
+from parol6_capture.destination import require_match, require_space
 from parol6_capture.joint_history import Drop
 from parol6_capture.manifest import Manifest, parse_manifest
 from parol6_capture.settings import Pairing
@@ -68,6 +68,9 @@ class Collector:
         return [t for t in self._wanted if t not in self._pending.get(self.next_id, {})]
 
     def receive(self, message: Message) -> None:
+        if message.topic == topics.CONFIG:  # The simulation may have been replaced.
+            config = read_config(messages.decode(message, messages.STRING).data)
+            require_match(self.store.dataset.folder, self.store.dataset.manifest, config)
         if message.topic in topics.LATCHED and self.store.bag:
             self.store.bag.write(message._replace(time=0))
         if message.topic not in self._wanted:
@@ -85,6 +88,10 @@ class Collector:
             self.next_id += 1
             if self.store.due:
                 self.store.commit()
+
+    def forget(self) -> None:
+        """Drop the samples that are not yet complete."""
+        self._pending.clear()
 
     def close(self, failure: type[BaseException] | None = None) -> None:
         if failure is None:

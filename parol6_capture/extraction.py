@@ -13,6 +13,7 @@ from parol6_capture import messages
 from parol6_capture.bag_reader import Bag
 from parol6_capture.collector import Collector, read_config
 from parol6_capture.destination import stored_manifest
+from parol6_capture.manifest import Counts
 from parol6_capture.recorder import Recorder
 from parol6_capture.settings import Capture
 from parol6_core import topics
@@ -66,11 +67,14 @@ def _generated(source: Bag, folder: Path, config: str, progress: Progress) -> Ex
     stamps = {messages.stamp(messages.decode(message, message.type)) for message in joints}
     if topics.sample_stamp(0) not in stamps:
         raise Refusal(f"{source.path} starts after the first generated sample. {advice}")
-    collector = Collector(folder, read_config(config), with_bag=False)
+    manifest = read_config(config)
+    held = (topics.stamp_sample(max(stamps)) or 0) + 1  # An earlier run may have asked for more.
+    manifest = manifest.updated(Counts(requested=max(manifest.counts.requested or 0, held)))
+    collector = Collector(folder, manifest, with_bag=False)
     with _closing(collector):
         for message in _counted(source, collector.pairing.topics, progress):
             collector.receive(message)
-    if topics.sample_stamp(collector.next_id) < max(stamps) and not collector.finished:
+    if collector.next_id < held - 1:
         raise Refusal(
             f"{source.path} lacks sample {collector.next_id} on {', '.join(collector.missing)}, "
             f"so {folder} ends before it. {advice}"
@@ -93,6 +97,8 @@ def _settings(source: Bag, given: dict[str, Any]) -> Capture:
         if not stored["cameras"]:
             raise Refusal(f"{source.path} has no colour images. It has {', '.join(source.types)}.")
     settings = checked(Capture, stored | given, "Option")
+    if settings.mode == "trigger":
+        raise Refusal("Option: mode: a bag has no triggers. Use continuous, rate or still.")
     for topic in (settings.joint_topic, *settings.streams):
         if topic not in source.types:
             raise Refusal(f"{source.path} has nothing on {topic}. {choices(topic, source.types)}")

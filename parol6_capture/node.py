@@ -176,7 +176,8 @@ class Generation:
     """The simulation's generated samples, each asked for when there is room for it."""
 
     def __init__(self, node: Node, folder: Path) -> None:
-        require_alone(node, topics.NEXT_ID, since=time.monotonic())
+        time.sleep(DISCOVERY_S)
+        require_alone(node, topics.NEXT_ID)
         self._node, self._folder, self._inbox, self._status = (
             node,
             folder,
@@ -187,8 +188,9 @@ class Generation:
         self._collector: Collector | None = None
         self._latched: dict[str, Message] = {}
         self._asked: int | None = None
-        self._active = self._started = time.monotonic()
+        self._active = self._advanced = self._started = time.monotonic()
         self._first = 0
+        self._crowded: list[str] = []
         node.create_timer(_POLL_S, self._poll)
         node.create_timer(0.5, self._report)
 
@@ -197,12 +199,21 @@ class Generation:
             return
         assert self._collector is not None
         arrived = self._inbox.take()
+        # Two simulations would use the same stamps for different poses, so trust neither.
+        watched = [topics.JOINT_STATES, *self._collector.pairing.cameras]
+        was_crowded = bool(self._crowded)  # One that has just left may have messages in this batch.
+        self._crowded = [topic for topic in watched if self._node.count_publishers(topic) > 1]
         for message in arrived:
-            self._collector.receive(message)
+            if not (self._crowded or was_crowded) or message.topic in topics.LATCHED:
+                self._collector.receive(message)
+        if self._crowded:
+            self._collector.forget()
         if self._collector.finished:
             raise Finished
         # Asking twice for one sample has the simulation send it again.
         idle = not arrived and time.monotonic() - self._active > _RESEND_S
+        if self._collector.next_id != self._asked:
+            self._advanced = time.monotonic()
         if self._collector.next_id != self._asked or idle:
             self._asked, self._active = self._collector.next_id, time.monotonic()
             self._requests.publish(Int64(data=self._asked))
@@ -225,17 +236,23 @@ class Generation:
         return self._inbox.listen(self._collector.pairing.topics)
 
     def _report(self) -> None:
-        collector, stalled = self._collector, time.monotonic() - self._active > 1.5 * _RESEND_S
+        collector = self._collector
         if collector is None:
+            stalled = time.monotonic() - self._started > _SAMPLE_PATIENCE_S
             text = f"Waiting for the simulation: {topics.CONFIG} is silent."
             self._status.report(text, stalled, {}, log=False)
             return
         done, total = collector.next_id, collector.total
         rate = (done - self._first) / (time.monotonic() - self._started)
-        left = (total - done) / max(rate, 0.01)
-        text = f"{done:,}/{total:,} samples, {rate:,.0f}/s, {left:,.0f} s left"
-        if stalled := not self._node.count_publishers(topics.CONFIG):
+        text = f"{done:,}/{total:,} samples"
+        text += f", {rate:,.0f}/s, {(total - done) / rate:,.0f} s left" if rate else ""
+        if stalled := time.monotonic() - self._advanced > 2 * _RESEND_S:
             text = f"Nothing is being recorded: {', '.join(collector.missing)} are silent."
+        if self._crowded:
+            stalled, text = (
+                True,
+                f"Nothing is being recorded: {self._crowded[0]} has two publishers.",
+            )
         self._status.report(text, stalled, {"samples": collector.store.count}, log=True)
 
     def close(self, failure: type[BaseException] | None) -> None:

@@ -10,7 +10,8 @@ from parol6_core.poses import Array
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _BAND_BYTES = 240_000  # Each band restarts the compressor, so small ones make larger files.
-_LEVEL = 0  # ISA-L's levels 1 and 2 give bytes that now and then vary with memory addresses.
+# ISA-L's levels. 1 and 2 give bytes that now and then vary with memory addresses.
+_FASTEST, _FOR_NOISE = 0, 3
 _UP_FILTER = 2
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x01"
@@ -32,7 +33,9 @@ class PngEncoder:
     the background of a fixed camera does, is reused. The bytes depend on the image alone.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, noisy: bool = False) -> None:
+        """`noisy` takes a fifth longer, and makes photographs up to a third smaller."""
+        self._level = _FOR_NOISE if noisy else _FASTEST
         self._bands: dict[tuple[object, ...], _Band] = {}
 
     def encode(self, image: Array) -> bytes:
@@ -47,7 +50,9 @@ class PngEncoder:
             pixels = block.tobytes()
             band = self._bands.get((header, top))
             if band is None or band.pixels != pixels:
-                band = self._bands[header, top] = _Band(pixels, *_compress(block, top == 0))
+                band = self._bands[header, top] = _Band(
+                    pixels, *_compress(block, top == 0, self._level)
+                )
             parts.append(band.chunk)
             # Adler-32 of a concatenation, from that of its parts.
             high = (high + (band.adler >> 16) + band.length * (low - 1)) % _ADLER_MODULUS
@@ -56,13 +61,13 @@ class PngEncoder:
         return b"".join(parts)
 
 
-def _compress(block: Array, first: bool) -> tuple[bytes, int, int]:
+def _compress(block: Array, first: bool, level: int) -> tuple[bytes, int, int]:
     """A band's IDAT chunk, and the Adler-32 and length of what it holds."""
     block = block.astype(block.dtype.newbyteorder(">"), copy=False).view(np.uint8)
     filtered = np.empty((len(block) - 1 + first, block.shape[1] + 1), np.uint8)
     filtered[:, 0], filtered[0, 1:] = _UP_FILTER, block[0]
     np.subtract(block[1:], block[:-1], out=filtered[int(first) :, 1:])
-    deflate = isal_zlib.compressobj(_LEVEL, isal_zlib.DEFLATED, -15)
+    deflate = isal_zlib.compressobj(level, isal_zlib.DEFLATED, -15)
     data = deflate.compress(filtered.data) + deflate.flush(isal_zlib.Z_SYNC_FLUSH)
     return _chunk(b"IDAT", data), isal_zlib.adler32(filtered.data), filtered.size
 

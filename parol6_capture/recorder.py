@@ -42,7 +42,7 @@ class Recorder:
         self._earlier: dict[str, dict[str, int]] = {}
         self._requests: list[tuple[int, Callable[[int], None]]] = []
         self._answers: list[tuple[int, Callable[[int], None]]] = []
-        self._other_joints_at: int | None = None
+        self._shares_topic = False
         self._now = 0
         # Messages on their way to the bag, in order. A frame holds the line until it is decided.
         self._line: deque[tuple[Message, Arrival | None]] = deque()
@@ -90,6 +90,8 @@ class Recorder:
         if message.topic == topics.ROBOT_DESCRIPTION and self.settings.urdf:
             return
         self._surroundings.note(message)
+        if message.topic == topics.ROBOT_DESCRIPTION and self.store:
+            self._require_same_robot(self.store)
         if message.topic in topics.LATCHED:
             self._latched.append(message)
         elif not (self.recording or self._requests):
@@ -133,6 +135,14 @@ class Recorder:
         if self.store:
             self.store.close(failure)
 
+    def _require_same_robot(self, store: Store) -> None:
+        used, described = store.dataset.manifest.robot.chain, self._surroundings.chain()
+        if np.abs(used.forward(np.ones(6)) - described.forward(np.ones(6))).max() > 1e-4:
+            raise Refusal(
+                f"{topics.ROBOT_DESCRIPTION} came late or changed, and its robot is not the one "
+                f"that labels {self.folder}. Name the right file with urdf, and use a new folder."
+            )
+
     def _frame(self, message: Message) -> Arrival:
         frame = Arrival(message.topic, 0, message.time)
         try:
@@ -163,7 +173,7 @@ class Recorder:
             angles = dict(zip(state.name, state.position.tolist(), strict=False))
             missing = [name for name in self.settings.joints if name not in angles]
             if len(missing) == 6:  # A gripper, say, with a publisher of its own.
-                self._other_joints_at = message.time
+                self._shares_topic = True
                 if self._sync.joints.newest is not None:
                     return True
             if missing:
@@ -172,7 +182,7 @@ class Recorder:
                     "Set the joints parameter to its names"
                 )
             # Two states of the arm cannot be told apart later, so neither is bagged.
-            if self.joint_publishers > 1 + (self._other_joints_at is not None):
+            if self.joint_publishers > 1 + self._shares_topic:
                 number = "two" if self.joint_publishers == 2 else self.joint_publishers
                 self.health.rejected(
                     message.topic, message.time, f"has {number} publishers. Stop all but the arm's"

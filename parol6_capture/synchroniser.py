@@ -31,7 +31,8 @@ class Arrival:
     time: int
     received: int
     content: Any = None
-    lag: int = 0
+    doubt: Drop | None = None
+    """Why only joints with exactly its stamp can be trusted for it."""
     kept: bool | None = None
 
 
@@ -56,6 +57,7 @@ class Synchroniser:
         self._queues: dict[str, deque[Arrival]] = {topic: deque() for topic in self._streams}
         self._last: dict[str, int] = {}
         self._suspect_until: int | None = None
+        self._joints_received = 0
         self.joints = JointHistory()
 
     @property
@@ -65,6 +67,7 @@ class Synchroniser:
     def add_joints(self, time: int, q: Array, now: int) -> None:
         if self._is_new("", time, now):
             self.joints.add(time, q)
+            self._joints_received = now
             self.advance(now)
 
     def add_frame(self, frame: Arrival) -> None:
@@ -73,7 +76,9 @@ class Synchroniser:
         elif self._suspect_until is not None and frame.received < self._suspect_until:
             self._on_drop(frame, Drop.TIME_JUMP)
         else:
-            frame.lag = (self.joints.newest or frame.time) - frame.time
+            if abs((self.joints.newest or frame.time) - frame.time) > PATIENCE:
+                silent = frame.received - self._joints_received > PATIENCE // 2
+                frame.doubt = Drop.NO_JOINTS if silent else Drop.CLOCKS_APART
             self._queues[frame.topic].append(frame)
             self.advance(frame.received)
 
@@ -146,8 +151,8 @@ class Synchroniser:
         for frame in frames:
             found = self.joints.at(frame.time)
             exact = not isinstance(found, Drop) and found[1] == 0
-            if abs(frame.lag) > PATIENCE and not exact:
-                return Drop.CLOCKS_APART
+            if frame.doubt and not exact:
+                return frame.doubt
             if isinstance(found, Drop):
                 return found
             shots.append(Shot(frame.time, frame.time - frames[0].time, found[1], found[0]))

@@ -44,7 +44,8 @@ class ImageWriter:
     """Writes samples' image files. Each process has its own."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self._streams = [(s, f"{folder / s.folder}/", PngEncoder()) for s in manifest.streams]
+        noisy = manifest.source == "captured"
+        self._streams = [(s, f"{folder / s.folder}/", PngEncoder(noisy)) for s in manifest.streams]
 
     def encode(self, frames: Sequence[Frame]) -> list[bytes]:
         return [png.encode(getattr(frames[s.camera], s.kind)) for s, _, png in self._streams]

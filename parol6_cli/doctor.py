@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from typer import Exit
 
-from parol6_core.findings import Check, Status
+from parol6_core.findings import Check
 
 _PIP_LIBRARIES = (
     "isal",
@@ -123,15 +123,15 @@ def _ros() -> Iterator[Check]:
         yield Check("Launch files", "note", f"The ros2 command is not on PATH. {source}")
         return
     built = "Run: colcon build && source install/setup.bash"
-    yield _package("parol6_sim", "Launch files", "fail", built)
-    yield _package("rviz2", "RViz", "note", rosdep)
+    yield _package("parol6_sim", "Launch files", built)
+    yield _package("rviz2", "RViz", rosdep)
 
 
-def _package(package: str, name: str, otherwise: Status, fix: str) -> Check:
+def _package(package: str, name: str, fix: str) -> Check:
     works, text = _try(f"import ament_index_python as a; print(a.get_package_prefix('{package}'))")
     if works:
         return Check(name, "pass", f"In {text}.")
-    return Check(name, otherwise, f"ROS does not find {package}. {fix}")
+    return Check(name, "note", f"ROS does not find {package}. {fix}")
 
 
 def _meshes() -> Check:

@@ -16,7 +16,7 @@ from parol6_core.camera import Frame
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array
 from parol6_core.ros.publishing import ArmPublisher, CameraPublisher, ros_time
-from parol6_core.ros.runtime import LATCHED, Finished, parameters, require_alone, run
+from parol6_core.ros.runtime import DISCOVERY_S, LATCHED, Finished, parameters, require_alone, run
 from parol6_core.schema import Schema
 from parol6_core.topics import SECOND, nanoseconds
 from parol6_sim.config import load_config
@@ -94,6 +94,7 @@ class Generator:
         """A subscriber whose QoS can never match is not waited for long."""
         if self._asked_at is None:
             return False
+        require_alone(self._node, topics.JOINT_STATES, own=1)  # Discovery may have been slow.
         patient = time.monotonic() - self._asked_at < _MATCH_PATIENCE_S
         return all(
             publisher.get_subscription_count()
@@ -171,7 +172,8 @@ def _start(node: Node) -> Generator | Live:
     settings = parameters(node, Parameters)
     options = settings.model_dump(include={"samples", "seed", "labels", "meshes", "renderer"})
     recipe = prepare(load_config(settings.config, **options))
-    require_alone(node, topics.JOINT_STATES, since=created)
+    time.sleep(max(0.0, created + DISCOVERY_S - time.monotonic()))
+    require_alone(node, topics.JOINT_STATES)
     return (Generator if settings.mode == "generate" else Live)(node, recipe, settings)
 
 

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from ros_graph import Observer
 
+from benchmarks import nodes
 from parol6_core.arm.body import load_body
 from parol6_sim import generate
 
@@ -51,3 +53,29 @@ def small_dataset(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small") / "dataset"
     generate(folder, samples=12, seed=3, labels="depth,mask")
     return folder
+
+
+@pytest.fixture(scope="session")
+def ros(private_home, tmp_path_factory):
+    for module in ("rclpy", "tf2_msgs", "cv_bridge"):
+        pytest.importorskip(module, reason=f"needs ROS 2's {module}, which `make test` installs")
+    nodes.isolate()
+    os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("ros_log"))
+
+
+@pytest.fixture
+def started(ros):
+    """Takes a process, and ends it with the test. Each test has a DDS domain of its own."""
+    nodes.next_domain()
+    processes = []
+    yield lambda process: processes.append(process) or process
+    for process in processes:
+        print(process.output)
+        process.close()
+
+
+@pytest.fixture
+def observer(started):
+    watcher = Observer()
+    yield watcher
+    watcher.close()

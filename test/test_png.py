@@ -3,6 +3,7 @@ import zlib
 
 import cv2
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from isal import isal_zlib
@@ -19,9 +20,9 @@ def images(draw):
     return rng.integers(0, draw(st.sampled_from([1, 3, np.iinfo(dtype).max])), shape, dtype, True)
 
 
-@given(images())
-def test_other_decoders_read_back_every_pixel(image):
-    content = PngEncoder().encode(image)
+@given(images(), st.booleans())
+def test_other_decoders_read_back_every_pixel(image, noisy):
+    content = PngEncoder(noisy).encode(image)
     assert np.array_equal(np.array(Image.open(io.BytesIO(content))), image)
     decoded = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     assert np.array_equal(decoded[..., ::-1] if image.ndim == 3 else decoded, image)
@@ -46,11 +47,12 @@ def test_inspection_finds_a_cut_or_a_changed_byte(image, where):
     assert inspect_png(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]) is None
 
 
-def test_the_bytes_do_not_depend_on_where_the_compressor_lies_in_memory():
+@pytest.mark.parametrize("noisy", [False, True])
+def test_the_bytes_do_not_depend_on_where_the_compressor_lies_in_memory(noisy):
     # Every four-byte group of 0..3 occurs, so a stray entry in the hash table would show.
     images = np.random.default_rng(0).integers(0, 4, (4, 32, 64, 3), np.uint8)
     ballast, results = [], set()
     for _ in range(1500):
         ballast.append(isal_zlib.compressobj(0))
-        results.add(tuple(PngEncoder().encode(image) for image in images))
+        results.add(tuple(PngEncoder(noisy).encode(image) for image in images))
     assert len(results) == 1

@@ -47,7 +47,7 @@ def test_a_sound_dataset_passes_with_a_self_contained_report(copy):
         ("qw", lambda text: "2", {"Labels", "Quaternions"}),
         ("y", lambda text: "3", {"Labels", "Framing"}),
         ("id", lambda text: "4", {"Rows", "Files"}),
-        ("img2", lambda text: "sample_00006.png", {"Files", "Depth", "Masks"}),
+        ("img2", lambda text: "sample_00006.png", {"Files", "Depth"}),
     ],
 )
 def test_one_wrong_value_is_found(copy, column, change, failed):

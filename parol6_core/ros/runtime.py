@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -103,11 +102,10 @@ def parameter_values(node: Node, schema: type[Model]) -> dict[str, Any]:
     return values
 
 
-def require_alone(node: Node, topic: str, since: float) -> None:
-    """Refuse if another node publishes `topic`. `since` is when this one was created."""
-    time.sleep(max(0.0, since + DISCOVERY_S - time.monotonic()))
-    if others := node.get_publishers_info_by_topic(topic):
+def require_alone(node: Node, topic: str, own: int = 0) -> None:
+    """Refuse if `topic` has more publishers than this node's `own`."""
+    if node.count_publishers(topic) > own:
         raise Refusal(
-            f"{others[0].node_name} already publishes {topic}, and two sources would mix. Stop "
-            "it, or set another ROS_DOMAIN_ID. A node that was killed lingers for 20 s."
+            f"Another node already publishes {topic}, and two sources would mix. Stop it, or set "
+            "another ROS_DOMAIN_ID. A node that was killed lingers for 20 s."
         )

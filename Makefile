@@ -27,10 +27,10 @@ lint: $(VENV)/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.tools $(ROS)  ## DESCRIPTION is the maker's ROS package; see docs/performance.md
-	$(if $(DESCRIPTION),,$(error Give the maker's package: make benchmark DESCRIPTION=DIR))
+benchmark: $(VENV)/.tools $(ROS)  ## SUITE is dataset, ros or calibration; see docs/performance.md
+	$(if $(DATA),,$(error Give the suite's data: make benchmark DATA=DIR))
 	$(PIP) -c $(LOCK) mujoco
-	$(WITH_ROS) python -m benchmarks.$(SUITE) $(DESCRIPTION)
+	$(WITH_ROS) python -m benchmarks.$(SUITE) $(DATA)
 
 lock:  ## needs uv
 	uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \

@@ -17,9 +17,12 @@ ARGUMENTS = {
 def setup(values: dict[str, str]) -> list[object]:
     shown = switch(values, "rviz")
     plan = plan_replay(values["bag"], values["rate"], switch(values, "loop"))
+    joints = {"joint_topic": plan.pairing.joint_topic, "joints": ",".join(plan.pairing.joints)}
     return [
         *([rviz(plan.image_topics, ends_launch=True)] if shown else []),
-        our_node("description_node", {"urdf": plan.urdf, "publish_tf": str(plan.needs_tf)}),
+        our_node(
+            "description_node", {"urdf": plan.urdf, "publish_tf": str(plan.needs_tf), **joints}
+        ),
         ExecuteProcess(
             cmd=plan.command, output="screen", on_exit=on_exit("ros2 bag play", not shown)
         ),

@@ -11,7 +11,7 @@ from rosbags.rosbag2 import Reader
 from parol6_capture import layout, messages
 from parol6_capture.bag_writer import METADATA
 from parol6_core.errors import Refusal
-from parol6_core.files import StrPath
+from parol6_core.files import StrPath, natural_order
 from parol6_core.topics import Message
 
 
@@ -53,6 +53,9 @@ class Bag:
         if self.path.is_file() and self.path.suffix in (".mcap", ".db3"):
             return [self.path]
         if not (self.path / METADATA).is_file():
+            # A recorder that was killed leaves its files without the metadata.
+            if loose := [*self.path.glob("*.mcap"), *self.path.glob("*.db3")]:
+                return sorted(loose, key=lambda path: natural_order(path.name))
             raise Refusal(
                 f"{self.path} is not a bag. Give a folder with {METADATA}, or a .mcap or .db3 file."
             )

@@ -4,6 +4,7 @@ An MCAP file cannot be read until it is closed, so the bag is a series of short 
 written aside, moved in when it is whole, and only then listed in metadata.yaml.
 """
 
+import json
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -30,7 +31,8 @@ from parol6_core.topics import Message
 METADATA = "metadata.yaml"
 _ROOT = "rosbag2_bagfile_information"
 _VERSION: Final = 8  # The one that both Humble and Jazzy read.
-_MAX_STATIC_MESSAGES = 100
+MAX_STATIC_MESSAGES = 100
+_FILE_LISTS = ("relative_file_paths", "files")
 _FOREVER = QosTime(9223372036, 854775807)
 
 
@@ -39,7 +41,7 @@ def _qos(topic: str) -> Qos:
     latched = topic in topics.LATCHED
     return Qos(
         QosHistory.KEEP_LAST,
-        _MAX_STATIC_MESSAGES if topic == topics.TF_STATIC else 1 if latched else 10,
+        MAX_STATIC_MESSAGES if topic == topics.TF_STATIC else 1 if latched else 10,
         QosReliability.RELIABLE,
         QosDurability.TRANSIENT_LOCAL if latched else QosDurability.VOLATILE,
         _FOREVER,
@@ -92,7 +94,7 @@ class BagWriter:
             # Each publisher of /tf_static has frames of its own. Elsewhere the last one counts.
             key = (message.topic, message.data if message.topic == topics.TF_STATIC else b"")
             self._latched[key] = message
-            if len(self._latched) > _MAX_STATIC_MESSAGES:
+            if len(self._latched) > MAX_STATIC_MESSAGES:
                 del self._latched[next(key for key in self._latched if key[1])]
             if self._writer is None:
                 return
@@ -117,7 +119,11 @@ class BagWriter:
         except OSError as error:
             raise cannot_write(self.folder, error) from error
         merged = _merged(self._metadata, part) if self._metadata else part
-        text = yaml.dump({_ROOT: merged}, Dumper=yaml.CSafeDumper, sort_keys=False)
+        # The two lists of files grow long, and JSON, which is also YAML, is far quicker to write.
+        short = {key: value for key, value in merged.items() if key not in _FILE_LISTS}
+        text = yaml.dump({_ROOT: short}, Dumper=yaml.CSafeDumper, sort_keys=False)
+        for key in _FILE_LISTS:
+            text += f"  {key}:\n" + "".join(f"  - {json.dumps(entry)}\n" for entry in merged[key])
         write_bytes(self.folder / METADATA, text.encode())
         self._metadata = merged
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from parol6_capture.recorder import Recorder
 from parol6_capture.settings import Capture
 from parol6_core import topics
 from parol6_core.errors import Refusal, choices
-from parol6_core.files import StrPath
+from parol6_core.files import StrPath, natural_order
 from parol6_core.schema import checked
 from parol6_core.topics import Message
 
@@ -43,7 +43,10 @@ def extract(
     if config is not None and not settings:
         return _generated(source, folder, config, progress)
     if stored_manifest(folder):
-        raise Refusal(f"{folder} already holds a dataset. Choose a new or empty folder.")
+        raise Refusal(
+            f"{folder} already holds a dataset. Choose another folder, or delete this one if its "
+            "extraction was interrupted."
+        )
     recorder = Recorder(folder, _settings(source, settings), with_bag=False)
     with _closing(recorder):
         # Fixed frames and calibrations hold from the start, wherever in the bag they stand.
@@ -82,8 +85,13 @@ def _generated(source: Bag, folder: Path, config: str, progress: Progress) -> Ex
     return Extraction(folder, collector.store.count, {})
 
 
+def stored_settings(source: Bag) -> dict[str, Any]:
+    """Those of the capture node that recorded a bag; none for another recorder's."""
+    return dict(yaml.safe_load(source.text(topics.CAPTURE_SETTINGS) or "{}"))
+
+
 def _settings(source: Bag, given: dict[str, Any]) -> Capture:
-    stored = yaml.safe_load(source.text(topics.CAPTURE_SETTINGS) or "{}")
+    stored = stored_settings(source)
     if "cameras" in given:  # What was stored for each of the bag's cameras no longer lines up.
         chosen = checked(Capture, {"cameras": given["cameras"]}, "Option").cameras
         rows = [stored["cameras"].index(t) for t in chosen if t in stored.get("cameras", ())]
@@ -109,10 +117,18 @@ def color_topics(source: Bag) -> list[str]:
     """One topic for each camera: raw rather than compressed, and neither depth nor masks."""
     found: dict[str, str] = {}
     for topic in sorted(source.types, key=lambda name: (name.endswith("compressed"), name)):
-        is_image = source.types[topic] in (messages.IMAGE, messages.COMPRESSED_IMAGE)
-        if is_image and not any(word in topic.lower() for word in ("depth", "mask")):
-            found.setdefault(topics.info_topic(topic), topic)
-    return sorted(found.values(), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
+        if source.types[topic] not in (messages.IMAGE, messages.COMPRESSED_IMAGE):
+            continue
+        # image_raw, image_rect and their compressed forms are all one camera's.
+        camera = re.sub(
+            r"/image(_raw|_rect|_color|_rect_color|_mono)?(/compressed)?$|/compressed$", "", topic
+        )
+        with suppress(messages.Unusable):
+            first = next(source.messages([topic]))
+            messages.pixels(messages.decode(first, first.type), "color")
+            if not any(word in topic.lower() for word in ("depth", "mask")):
+                found.setdefault(camera, topic)
+    return sorted(found.values(), key=natural_order)
 
 
 def _counted(source: Bag, names: list[str], progress: Progress) -> Iterator[Message]:

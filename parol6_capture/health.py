@@ -16,7 +16,9 @@ _EXPLANATIONS = {
     Drop.NO_JOINTS: "{joints} has no states around the frames' times. Publish them faster",
     Drop.JOINTS_SPARSE: "{joints} is too slow to follow this motion. Publish it at 50 Hz or more",
     Drop.JOINTS_JUMP: "{joints} jumps faster than the arm can move. Does it have two publishers?",
-    Drop.CLOCKS_APART: "the clocks of {topic} and {joints} are apart. Synchronise them",
+    Drop.CLOCKS_APART: (
+        "the clocks of {topic} and {joints} are apart. Synchronise them, or set delay_s"
+    ),
     Drop.TIME_JUMP: "the stamps of {joints} or {topic} keep stepping back. Check their clock",
     Drop.REPEATED_STAMP: "{topic} repeats one stamp. Have its driver stamp each frame",
     Drop.CAMERA_CHANGED: "{topic} changed its size or its calibration. Capture to a new folder",
@@ -86,7 +88,8 @@ class Health:
             if abs(apart) > 0.9:
                 causes.append(
                     f"the clocks are apart: {topic} is stamped {abs(apart):,.1f} s "
-                    f"{'ahead of' if apart > 0 else 'behind'} {joints}. Give both one clock"
+                    f"{'ahead of' if apart > 0 else 'behind'} {joints}. Give both one clock, or "
+                    "shorten the later one's way"
                 )
         if not causes and self._undecodable:
             causes.append(self._undecodable)

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections import deque
 from enum import Enum
 
 import numpy as np
@@ -14,8 +15,8 @@ _KEPT = 8 * SECOND
 _MAX_GAP = SECOND // 4
 # Over a shorter gap, even the arm's top acceleration keeps a straight line within MAX_ERROR_RAD.
 _SAFE_GAP = SECOND * 29 // 1000
-_MAX_SPEED = 10.0  # rad/s: four times the arm's.
-_STEP_RAD = 0.01  # What two nearly simultaneous readings may differ by.
+_MAX_SPEED = 4.0  # rad/s: half as much again as the arm's.
+_STEP_RAD = 0.003  # What two nearly simultaneous readings may differ by.
 
 
 class Drop(Enum):
@@ -32,6 +33,7 @@ class Drop(Enum):
     TIME_JUMP = "time_jump"
     ZERO_STAMP = "zero_stamp"
     REPEATED_STAMP = "repeated_stamp"
+    TWO_PUBLISHERS = "two_publishers"
     UNUSABLE = "unusable"
     CAMERA_CHANGED = "camera_changed"
     LOST = "lost_in_transit"
@@ -43,21 +45,33 @@ class JointHistory:
     def __init__(self) -> None:
         self._times: list[int] = []
         self._q: list[Array] = []
+        self._torn: deque[tuple[int, int]] = deque(maxlen=100)
 
     @property
     def newest(self) -> int | None:
         return self._times[-1] if self._times else None
 
     def add(self, time: int, q: Array) -> None:
-        """Times must rise."""
+        """A state that is out of order is left out, and the times around it are not trusted."""
+        if self._times and time <= self._times[-1]:
+            if time < self._times[-1]:  # It may also be the first after a small step of the clock.
+                self._torn.append((time - _SAFE_GAP, self._times[-1] + _SAFE_GAP))
+            return
         self._times.append(time)
         self._q.append(q)
         if time - self._times[0] > 2 * _KEPT:
             old = bisect_left(self._times, time - _KEPT) - 2
             del self._times[: max(old, 0)], self._q[: max(old, 0)]
 
+    def settles(self, time: int) -> bool:
+        """Whether later states can no longer change what `at` gives."""
+        after = bisect_left(self._times, time)
+        return after < len(self._times) - 1 or self.newest == time
+
     def at(self, time: int) -> tuple[Array, int] | Drop:
         """The angles, and the gap between the two states that gave them; or why there are none."""
+        if any(start <= time <= end for start, end in self._torn):
+            return Drop.TIME_JUMP
         after = bisect_left(self._times, time)
         if after < len(self._times) and self._times[after] == time:
             return self._q[after], 0
@@ -69,14 +83,19 @@ class JointHistory:
             return Drop.NO_JOINTS
         if np.abs(step).max() > _STEP_RAD + _MAX_SPEED * gap / SECOND:
             return Drop.JOINTS_JUMP
-        if gap > _SAFE_GAP:
-            # The state before shows the curvature, and so what a straight line would miss by.
-            error = step
-            if after > 1 and (before := start - self._times[after - 2]) <= _MAX_GAP:
-                bend = (step / gap - self._step(after - 1) / before) / (gap + before)
-                error = bend * (time - start) * (end - time)
-            if np.abs(error).max() > MAX_ERROR_RAD:
-                return Drop.JOINTS_SPARSE
+        # The states on either side show the curvature, and so what a straight line would miss by.
+        errors = []
+        for other in (after - 1, after + 1):
+            span = (
+                self._times[other] - self._times[other - 1] if 0 < other < len(self._times) else 0
+            )
+            if 0 < span <= _MAX_GAP:
+                bend = (step / gap - self._step(other) / span) / (gap + span)
+                errors.append(np.abs(bend).max() * (time - start) * (end - time))
+            elif gap > _SAFE_GAP:
+                errors.append(np.abs(step).max())
+        if max(errors, default=0) > MAX_ERROR_RAD:
+            return Drop.JOINTS_SPARSE if gap > _SAFE_GAP else Drop.JOINTS_JUMP
         return self._q[after - 1] + step * ((time - start) / gap), gap
 
     def travel(self, start: int, end: int) -> float:

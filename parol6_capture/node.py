@@ -21,6 +21,7 @@ from parol6_capture.joint_history import Drop
 from parol6_capture.recorder import Recorder
 from parol6_capture.settings import NodeSettings
 from parol6_core import topics
+from parol6_core.errors import Refusal
 from parol6_core.ros.inbox import Inbox
 from parol6_core.ros.runtime import (
     DISCOVERY_S,
@@ -93,7 +94,8 @@ class Recording:
     def _poll(self, frames: bool = True) -> None:
         recorder, now = self._recorder, time.time_ns()
         arrived = self._inbox.take()
-        recorder.joint_publishers = self._node.count_publishers(recorder.settings.joint_topic)
+        for topic in (recorder.settings.joint_topic, *recorder.health.frames):
+            recorder.publishers[topic] = self._node.count_publishers(topic)
         for message in arrived:
             if frames or message.topic not in recorder.health.frames:
                 recorder.receive(message)
@@ -248,6 +250,9 @@ class Generation:
         text += f", {rate:,.0f}/s, {(total - done) / rate:,.0f} s left" if rate else ""
         if stalled := time.monotonic() - self._advanced > 2 * _RESEND_S:
             text = f"Nothing is being recorded: {', '.join(collector.missing)} are silent."
+        if stalled and not self._node.count_publishers(topics.CONFIG):
+            collector.store.commit()
+            raise Refusal(f"The simulation ended at {done:,} samples. The same command resumes.")
         if self._crowded:
             stalled, text = (
                 True,

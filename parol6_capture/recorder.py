@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from parol6_capture import messages
-from parol6_capture.destination import stored_manifest
+from parol6_capture.bag_writer import MAX_STATIC_MESSAGES
+from parol6_capture.destination import require_match, stored_manifest
 from parol6_capture.health import Health
 from parol6_capture.joint_history import Drop
 from parol6_capture.manifest import CameraRecord, Manifest, Robot
@@ -18,9 +19,9 @@ from parol6_capture.store import Store
 from parol6_capture.surroundings import Surroundings
 from parol6_capture.synchroniser import PATIENCE, Arrival, Match, Synchroniser
 from parol6_core import topics
-from parol6_core.arm.urdf import read_urdf
+from parol6_core.arm.urdf import MAX_URDF_BYTES, parse_urdf
 from parol6_core.errors import Refusal
-from parol6_core.files import to_yaml
+from parol6_core.files import read_bytes, to_yaml
 from parol6_core.topics import Message
 
 
@@ -33,7 +34,8 @@ class Recorder:
     def __init__(self, folder: Path, settings: Capture, with_bag: bool) -> None:
         self.folder, self.settings, self.health = folder, settings, Health(settings)
         self.recording = False
-        self.joint_publishers = 1
+        self.publishers: Counter[str] = Counter()
+        """How many each topic has, where that is known."""
         self.store: Store | None = None
         self._with_bag, self._streams = with_bag, settings.streams
         self._sync = Synchroniser(settings, self._on_match, self._on_drop)
@@ -42,7 +44,7 @@ class Recorder:
         self._earlier: dict[str, dict[str, int]] = {}
         self._requests: list[tuple[int, Callable[[int], None]]] = []
         self._answers: list[tuple[int, Callable[[int], None]]] = []
-        self._shares_topic = False
+        self._other_joints: set[frozenset[str]] = set()
         self._now = 0
         # Messages on their way to the bag, in order. A frame holds the line until it is decided.
         self._line: deque[tuple[Message, Arrival | None]] = deque()
@@ -50,15 +52,16 @@ class Recorder:
             messages.text_message(topics.CAPTURE_SETTINGS, 0, to_yaml(settings.pairing()))
         ]
         if settings.urdf:
-            text = read_urdf(settings.urdf, shapes=False).text
+            content = read_bytes(Path(settings.urdf), MAX_URDF_BYTES)
+            text = parse_urdf(
+                content, Path(settings.urdf), shapes=False, joints=settings.joints
+            ).text
             self._latched.append(messages.text_message(topics.ROBOT_DESCRIPTION, 0, text))
             self._surroundings.note(self._latched[-1])
         stored = stored_manifest(folder)
-        if stored and (stored.source, stored.config) != ("captured", settings.pairing()):
-            raise Refusal(
-                f"{folder} holds a dataset that was {stored.source} with other settings. Use those "
-                "under 'config' in its manifest, or choose another folder."
-            )
+        if stored:
+            wanted = {"source": "captured", "config": settings.pairing()}
+            require_match(folder, stored, stored.model_copy(update=wanted))
 
     @property
     def count(self) -> int:
@@ -93,9 +96,13 @@ class Recorder:
         if message.topic == topics.ROBOT_DESCRIPTION and self.store:
             self._require_same_robot(self.store)
         if message.topic in topics.LATCHED:
-            self._latched.append(message)
+            kept = [m for m in self._latched if (m.topic, m.data) != (message.topic, message.data)]
+            fixed = [m for m in kept if m.topic == topics.TF_STATIC][:-MAX_STATIC_MESSAGES]
+            self._latched = [m for m in kept if m not in fixed] + [message]
         elif not (self.recording or self._requests):
             self.skip(message.topic, Drop.STOPPED)
+        elif message.topic in self._streams and self._is_crowded(message):
+            self.skip(message.topic, Drop.TWO_PUBLISHERS)
         elif message.topic in self._streams:
             frame = self._frame(message)
             self._line.append((message, frame))
@@ -143,6 +150,13 @@ class Recorder:
                 f"that labels {self.folder}. Name the right file with urdf, and use a new folder."
             )
 
+    def _is_crowded(self, message: Message, allowed: int = 1) -> bool:
+        count = self.publishers[message.topic]
+        if count > allowed:
+            problem = f"has {'two' if count == 2 else count} publishers. Stop or rename all but one"
+            self.health.rejected(message.topic, message.time, problem)
+        return count > allowed
+
     def _frame(self, message: Message) -> Arrival:
         frame = Arrival(message.topic, 0, message.time)
         try:
@@ -173,7 +187,7 @@ class Recorder:
             angles = dict(zip(state.name, state.position.tolist(), strict=False))
             missing = [name for name in self.settings.joints if name not in angles]
             if len(missing) == 6:  # A gripper, say, with a publisher of its own.
-                self._shares_topic = True
+                self._other_joints.add(frozenset(angles))
                 if self._sync.joints.newest is not None:
                     return True
             if missing:
@@ -182,11 +196,7 @@ class Recorder:
                     "Set the joints parameter to its names"
                 )
             # Two states of the arm cannot be told apart later, so neither is bagged.
-            if self.joint_publishers > 1 + self._shares_topic:
-                number = "two" if self.joint_publishers == 2 else self.joint_publishers
-                self.health.rejected(
-                    message.topic, message.time, f"has {number} publishers. Stop all but the arm's"
-                )
+            if self._is_crowded(message, allowed=1 + len(self._other_joints)):
                 return False
             q = np.array([angles[name] for name in self.settings.joints])
             if not (np.abs(q) < 4 * np.pi).all():

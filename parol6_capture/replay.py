@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from parol6_capture import messages
 from parol6_capture.bag_reader import Bag
-from parol6_capture.extraction import color_topics
+from parol6_capture.extraction import color_topics, stored_settings
+from parol6_capture.settings import Pairing
 from parol6_core import topics
 from parol6_core.arm.body import load_body
 from parol6_core.arm.describe import absolute, localised, tool_frames, urdf_text
+from parol6_core.arm.urdf import parse_urdf
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
+from parol6_core.schema import checked
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Replay:
     """The robot, with meshes that exist here. It takes the place of the bag's."""
     needs_tf: bool
     image_topics: list[str]
+    pairing: Pairing
 
 
 def plan_replay(path: StrPath, rate: str = "1", loop: bool = False) -> Replay:
@@ -46,7 +50,11 @@ def plan_replay(path: StrPath, rate: str = "1", loop: bool = False) -> Replay:
     command += ["--remap", f"{topics.ROBOT_DESCRIPTION}:=/recorded{topics.ROBOT_DESCRIPTION}"]
     body = load_body()
     urdf = urdf_text(body.description, absolute(body.visuals), [()] * 7, tool_frames(body.chain))
+    pairing, needs_tf = checked(Pairing, stored_settings(bag), bag.path), topics.TF not in bag.types
     if recorded := bag.text(topics.ROBOT_DESCRIPTION):
-        urdf = localised(recorded)
+        with suppress(Refusal):  # TF can be made only for a robot that reads as ours.
+            if needs_tf:
+                recorded = parse_urdf(recorded, bag.path, False, pairing.joints).text
+            urdf = localised(recorded)
     raw = [topic for topic in color_topics(bag) if bag.types[topic] == messages.IMAGE]
-    return Replay(command, urdf, topics.TF not in bag.types, raw)
+    return Replay(command, urdf, needs_tf, raw, pairing)

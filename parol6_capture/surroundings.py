@@ -1,5 +1,6 @@
 """What the other topics say of the robot and the cameras."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from parol6_core.topics import Message
 
 class Surroundings:
     def __init__(self, settings: Pairing) -> None:
-        self._cameras = settings.cameras
+        self._cameras, self._joints = settings.cameras, settings.joints
         self._info_topics = set(map(topics.info_topic, settings.cameras))
         self._infos: dict[str, Message] = {}
         self._fixed: dict[str, tuple[str, Array]] = {}
@@ -36,11 +37,13 @@ class Surroundings:
                 self._fixed |= messages.transforms(tree)
 
     def chain(self) -> Chain:
-        """The described robot if it is a PAROL6 with the maker's names, and otherwise ours."""
+        """The described robot if it is a chain of our six joints, and otherwise ours."""
         if self._description is not None:
-            with suppress(Refusal, messages.Unusable):
+            try:
                 text = messages.decode(self._description, messages.STRING).data
-                return parse_urdf(text, Path(topics.ROBOT_DESCRIPTION), shapes=False).chain
+                return parse_urdf(text, Path(topics.ROBOT_DESCRIPTION), False, self._joints).chain
+            except (Refusal, messages.Unusable) as problem:
+                logging.getLogger("parol6").warning("Labelling with our own URDF. %s", problem)
         return load_chain()
 
     def camera(self, index: int, image: Any, size: tuple[int, ...]) -> CameraRecord:

@@ -20,6 +20,8 @@ PATIENCE = SECOND
 """How long a frame waits for its partners, and how far it may lag behind the joints."""
 _LABEL_TOLERANCE = SECOND // 500  # Depth and masks must be of their colour frame's instant.
 _QUARANTINE = SECOND // 2
+_OUT_OF_ORDER = SECOND // 20  # A joint state this little behind the newest is no jump of time.
+_MAX_EARLY = SECOND // 10
 _MAX_WAITING = 512
 
 
@@ -65,20 +67,23 @@ class Synchroniser:
         return sum(map(len, self._queues.values()))
 
     def add_joints(self, time: int, q: Array, now: int) -> None:
-        if self._is_new("", time, now):
-            self.joints.add(time, q)
-            self._joints_received = now
-            self.advance(now)
+        if time < (self.joints.newest or 0) - _OUT_OF_ORDER:
+            self._jump(now)
+        self.joints.add(time, q)
+        self._joints_received = now
+        self.advance(now)
 
     def add_frame(self, frame: Arrival) -> None:
-        if not self._is_new(frame.topic, frame.time, frame.received):
+        last = self._last.get(frame.topic)
+        if last is not None and frame.time < last:
+            self._jump(frame.received)
+        self._last[frame.topic] = frame.time
+        if frame.time == last:
             self._on_drop(frame, Drop.REPEATED_STAMP)
         elif self._suspect_until is not None and frame.received < self._suspect_until:
             self._on_drop(frame, Drop.TIME_JUMP)
         else:
-            if abs((self.joints.newest or frame.time) - frame.time) > PATIENCE:
-                silent = frame.received - self._joints_received > PATIENCE // 2
-                frame.doubt = Drop.NO_JOINTS if silent else Drop.CLOCKS_APART
+            frame.doubt = self._doubt(frame)
             self._queues[frame.topic].append(frame)
             self.advance(frame.received)
 
@@ -100,15 +105,21 @@ class Synchroniser:
     def _is_overdue(queue: deque[Arrival], limit: int) -> bool:
         return bool(queue) and (queue[0].received < limit or len(queue) > _MAX_WAITING)
 
-    def _is_new(self, topic: str, time: int, now: int) -> bool:
-        last = self._last.get(topic)
-        if last is not None and time < last:
-            # Stamps from before and after a jump may coincide. Frames from before it can still
-            # be on their way, so none is trusted for a while.
-            self.finish()
-            self._suspect_until = now + _QUARANTINE
-        self._last[topic] = time
-        return time != last
+    def _jump(self, now: int) -> None:
+        """Stamps from before and after a jump may coincide, and frames from before it can still
+        be on their way. So none is trusted for a while."""
+        self.finish()
+        self._suspect_until = now + _QUARANTINE
+
+    def _doubt(self, frame: Arrival) -> Drop | None:
+        if (newest := self.joints.newest) is None:
+            return None
+        if abs(newest - frame.time) > PATIENCE:
+            silent = frame.received - self._joints_received > PATIENCE // 2
+            return Drop.NO_JOINTS if silent else Drop.CLOCKS_APART
+        # No frame arrives before it was taken, unless our own clock lags, as joints would show.
+        early = frame.time - frame.received - max(newest - self._joints_received, 0)
+        return Drop.CLOCKS_APART if early > _MAX_EARLY else None
 
     def _decide(self, final: bool) -> bool:
         """Settle the leading camera's oldest frame, unless more messages could change that."""
@@ -133,7 +144,9 @@ class Synchroniser:
                     self._on_drop(leading.popleft(), Drop.UNPAIRED)
                     return True
             chosen[topic] = nearest
-        if not final and (self.joints.newest or 0) < max(f.time for f in chosen.values()):
+        if not final and not all(
+            self.joints.settles(chosen[topic].time) for topic in self._cameras
+        ):
             return False
         for topic, frame in chosen.items():
             while (passed := self._queues[topic].popleft()) is not frame:

@@ -9,11 +9,11 @@ import sys
 
 import typer
 
-from parol6_cli import doctor, extract, generate, meshes, verify
+from parol6_cli import calibrate, doctor, extract, generate, meshes, verify
 from parol6_core.errors import Refusal
 
 app = typer.Typer(
-    help="Simulation and exactly labelled datasets for the PAROL6 arm.",
+    help="Exactly labelled datasets, capture and calibration for the PAROL6 arm.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -24,6 +24,7 @@ app.command()(generate.generate)
 app.command()(verify.verify)
 app.command()(extract.extract)
 app.command()(doctor.doctor)
+app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(meshes.app, name="meshes")
 
 

@@ -1,11 +1,13 @@
 """The camera model: OpenCV's, with whole numbers at pixel centres and depth along z."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parol6_core.errors import Refusal
 from parol6_core.poses import Array
 
 DISTORTION_MODELS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
@@ -36,31 +38,61 @@ class Camera:
 
     @property
     def coefficients(self) -> tuple[float, ...]:
-        return self.d or (0.0,) * 5
+        return self.d or (0.0,) * (4 if self.model == "equidistant" else 5)
 
     def project(self, points: ArrayLike) -> Array:
         """Pixels (..., 2) of points (..., 3) in the optical frame; NaN behind the camera."""
         xyz = np.asarray(points, float)
         z = np.where(xyz[..., 2:] > 0, xyz[..., 2:], np.nan)
-        return self._distorted(xyz[..., :2] / z) * (self.fx, self.fy) + (self.cx, self.cy)
+        if self.d and xyz.size:
+            return self.project_with_jacobians(xyz / z)[0]
+        return xyz[..., :2] / z * (self.fx, self.fy) + (self.cx, self.cy)
 
     def sees(self, points: ArrayLike) -> Array:
         """Whether points in the optical frame fall inside the image."""
         pixels = self.project(points) + 0.5
         return np.asarray(((pixels >= 0) & (pixels < (self.width, self.height))).all(axis=-1))
 
-    def _distorted(self, xy: Array) -> Array:
-        if not self.d or not xy.size:
-            return xy
+    def project_with_jacobians(self, points: Array) -> tuple[Array, Array, Array]:
+        """Pixels (..., 2), and their derivatives by the point (..., 2, 3) and by `lens`."""
         import cv2
 
-        flat, d = xy.reshape(-1, 1, 2), np.array(self.d)
+        flat, d, zero = points.reshape(-1, 1, 3), np.array(self.coefficients), np.zeros(3)
         if self.model == "equidistant":
-            return cv2.fisheye.distortPoints(flat, np.eye(3), d).reshape(xy.shape)
-        points = np.concatenate([flat, np.ones_like(flat[..., :1])], axis=-1)
-        return cv2.projectPoints(points, np.zeros(3), np.zeros(3), np.eye(3), d)[0].reshape(
-            xy.shape
-        )
+            pixels, J = cv2.fisheye.projectPoints(flat, zero, zero, self.K, d)
+            per_point, per_lens = J[:, 11:14], J[:, :8]
+        else:
+            pixels, J = cv2.projectPoints(flat, zero, zero, self.K, d)
+            per_point, per_lens = J[:, 3:6], J[:, 6:]
+        shape = (*points.shape[:-1], 2)
+        return pixels.reshape(shape), per_point.reshape(*shape, 3), per_lens.reshape(*shape, -1)
+
+    def undistorted(self, pixels: Array) -> Array:
+        """x / z and y / z (N, 2) of what pixels (N, 2) see, closely enough to start a fit."""
+        import cv2
+
+        undo = cv2.fisheye.undistortPoints if self.model == "equidistant" else cv2.undistortPoints
+        return undo(pixels.reshape(-1, 1, 2), self.K, np.array(self.coefficients)).reshape(-1, 2)
+
+    @property
+    def lens(self) -> Array:
+        """fx, fy, cx, cy and the distortion coefficients."""
+        return np.array([self.fx, self.fy, self.cx, self.cy, *self.coefficients])
+
+    def with_lens(self, lens: Array) -> "Camera":
+        fx, fy, cx, cy, *d = lens.tolist()
+        return Camera(self.width, self.height, fx, fy, cx, cy, tuple(d), self.model)
+
+    def rounded(self) -> "Camera":
+        """For a file."""
+        return self.with_lens(self.lens.round(9) + 0.0)
+
+    def require_size(self, size: Sequence[int], name: object, images: str) -> None:
+        if tuple(size) != (self.width, self.height):
+            raise Refusal(
+                f"{name} is for {self.width} x {self.height} pixels, but {images} {size[0]} x "
+                f"{size[1]}. Use a calibration made at that resolution."
+            )
 
     def rays(self, pixels: ArrayLike) -> Array:
         """The points (..., 3) at depth 1 that pixels (..., 2) would see without distortion."""

@@ -1,8 +1,9 @@
 """Files: where ours live, YAML, and writes that are whole or absent."""
 
 import os
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,11 @@ def data_folder() -> Path:
 def cache_folder() -> Path:
     """Where prepared geometry lives. It is safe to delete."""
     return platformdirs.user_cache_path("parol6_sim")
+
+
+def natural_order(name: str) -> str:
+    """A key that sorts cam2 before cam10."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -74,6 +80,17 @@ def write_bytes(path: Path, content: bytes) -> None:
     """Write a file so that a reader finds the old content or the new, never a part."""
     with replacing(path) as scratch:
         scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="replace"))
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """Replace several files, but only once all of them are written aside."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            stack.enter_context(replacing(path)).write_bytes(content)
 
 
 def cannot_write(path: StrPath, error: OSError) -> Refusal:

@@ -3,6 +3,7 @@
 `T_a_b` takes coordinates in frame b to frame a. Quaternions are x, y, z, w.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,12 @@ def pose(rotation: ArrayLike, xyz: ArrayLike) -> Array:
 def from_xyz_rpy(xyz: ArrayLike, rpy: ArrayLike) -> Array:
     """A transform as URDF gives it: roll, pitch and yaw about the fixed axes."""
     return pose(Rotation.from_euler("xyz", rpy).as_matrix(), xyz)
+
+
+def to_rpy(T: Array) -> Array:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # At gimbal lock the angles are not unique, but right.
+        return Rotation.from_matrix(np.array(T[:3, :3])).as_euler("xyz")
 
 
 def from_xyz_quat(values: ArrayLike) -> Array:
@@ -52,10 +59,28 @@ def transform(T_a_b: Array, points_b: ArrayLike) -> Array:
     return (T_a_b[..., :3, :3] @ points[..., None])[..., 0] + T_a_b[..., :3, 3]
 
 
+def skew(v: Array) -> Array:
+    """The matrices (..., 3, 3) that take the cross product with vectors (..., 3)."""
+    K = np.zeros((*v.shape, 3))
+    K[..., [2, 0, 1], [1, 2, 0]], K[..., [1, 2, 0], [2, 0, 1]] = v, -v
+    return K
+
+
+def nudged(T: Array, step: Array) -> Array:
+    """Poses after a shift and a turn (..., 6) along and about the parent's axes."""
+    turns = Rotation.from_rotvec(np.array(step[..., 3:])).as_matrix()
+    return pose(turns @ T[..., :3, :3], T[..., :3, 3] + step[..., :3])
+
+
+def change(T_from: Array, T_to: Array) -> Array:
+    """The step (..., 6) with which `nudged` takes one pose to the other."""
+    turns = Rotation.from_matrix(T_to[..., :3, :3] @ np.swapaxes(T_from[..., :3, :3], -1, -2))
+    return np.concatenate([T_to[..., :3, 3] - T_from[..., :3, 3], turns.as_rotvec()], axis=-1)
+
+
 def axis_rotation(axis: Array, angle: ArrayLike) -> Array:
     """Rotation matrices (..., 3, 3) about a unit axis, by Rodrigues' formula."""
-    x, y, z = axis
-    K = np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
+    K = skew(axis)
     angles = np.asarray(angle, float)[..., None, None]
     return np.eye(3) + np.sin(angles) * K + (1.0 - np.cos(angles)) * (K @ K)
 

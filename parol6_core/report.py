@@ -4,16 +4,18 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cv2
 import jinja2
 
-from parol6_core.files import write_bytes
-from parol6_core.findings import Check
+from parol6_core.findings import Check, Status
+from parol6_core.poses import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+INK, WARNING = "#3b6ea8", "#c0392b"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Picture:
         buffer = io.BytesIO()
         figure.savefig(buffer, format="png", dpi=100)
         return cls(buffer.getvalue(), caption)
+
+    @classmethod
+    def of_image(cls, rgb: Array, caption: str = "") -> "Picture":
+        return cls(cv2.imencode(".jpg", rgb[..., ::-1])[1].tobytes(), caption, "image/jpeg")
 
     @property
     def uri(self) -> str:
@@ -44,16 +50,12 @@ class Section:
     pictures_per_row: int = 1
 
 
-def write_report(
-    path: Path, title: str, verdict: str, checks: Sequence[Check], sections: Sequence[Section]
-) -> None:
-    """Write the page. All text is escaped, so users' names and paths stay text."""
+def report_page(
+    title: str, verdict: str, checks: Sequence[Check], sections: Sequence[Section], status: Status
+) -> str:
+    """All text is escaped, so users' names and paths stay text."""
     environment = jinja2.Environment(loader=jinja2.PackageLoader("parol6_core"), autoescape=True)
-    page = environment.get_template("report.html").render(
-        title=title,
-        verdict=verdict,
-        status="fail" if any(check.status == "fail" for check in checks) else "pass",
-        checks=checks,
-        sections=sections,
+    template = environment.get_template("report.html")
+    return template.render(
+        title=title, verdict=verdict, status=status, checks=checks, sections=sections
     )
-    write_bytes(path, page.encode(errors="replace"))

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,17 +12,22 @@ from parol6_core.errors import Refusal
 MAX_TABLE_BYTES = 2_000_000_000
 MAX_TITLE_LINES = 20
 SEPARATORS = ",;\t|"
+_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "rad": 1.0, "deg": math.pi / 180, "°": math.pi / 180}
+_WITH_UNIT = re.compile(rf"(\w+?)[_ (\[]+({'|'.join(_UNITS)})[)\]]?")
 
 
 class Table:
     """A table whose header is the first line that names the `required` columns.
 
-    Names are matched in lower case. Empty rows and lines that start with # are skipped.
+    Names are matched in lower case, and "a|b" requires either. A unit after a name, as in x_mm or
+    j1 (deg), is taken off, and the column's numbers come in SI units. Empty rows and lines that
+    start with # are skipped.
     """
 
     def __init__(self, path: Path, required: Sequence[str]) -> None:
         self.path = path
-        self.header_line, self.separator, self.columns = self._find_header(required)
+        self.header_line, self.separator, header = self._find_header(required)
+        self.columns, self._factors = [name for name, _ in header], [unit for _, unit in header]
         for name in filter(None, self.columns):
             if self.columns.count(name) > 1:
                 raise Refusal(f"{path} has two columns named '{name}'. Remove one.")
@@ -62,7 +68,7 @@ class Table:
                 f"{self.path}, line {line}, column {self.columns[column]}: "
                 f"{cells[column][:40]!r} is not a number. Correct it, or remove the row."
             )
-        return value
+        return value * self._factors[column]
 
     def _lines(self) -> Iterator[str]:
         try:
@@ -76,16 +82,21 @@ class Table:
         except OSError as error:
             raise Refusal(f"Cannot read {self.path}: {error.strerror}. Check the path.") from error
 
-    def _find_header(self, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    def _find_header(self, required: Sequence[str]) -> tuple[int, str, list[tuple[str, float]]]:
         fewest_missing = list(required)
         for number, line in enumerate(islice(self._lines(), MAX_TITLE_LINES + 1), start=1):
             for separator in SEPARATORS:
-                names = [name.strip().strip("\"' ").lower() for name in line.split(separator)]
-                missing = [name for name in required if name not in names]
+                header = [_name_and_unit(cell) for cell in line.split(separator)]
+                names = {name for name, _ in header}
+                missing = [name for name in required if names.isdisjoint(name.split("|"))]
                 if not missing:
-                    return number, separator, names
+                    return number, separator, header
                 fewest_missing = min(fewest_missing, missing, key=len)
-        raise Refusal(
-            f"{self.path} has no column named {', '.join(fewest_missing)}. "
-            f"Its header should name {','.join(required)}."
-        )
+        lacking, wanted = (", ".join(n).replace("|", " or ") for n in (fewest_missing, required))
+        raise Refusal(f"{self.path} has no column named {lacking}. Its header needs {wanted}.")
+
+
+def _name_and_unit(cell: str) -> tuple[str, float]:
+    name = cell.strip().strip("\"'# ").lower()
+    match = _WITH_UNIT.fullmatch(name)
+    return (match[1], _UNITS[match[2]]) if match else (name, 1.0)

@@ -79,3 +79,10 @@ def observer(started):
     watcher = Observer()
     yield watcher
     watcher.close()
+
+
+@pytest.fixture(scope="session")
+def calibration_data():
+    if not (SHARED / "calibration").is_dir():
+        pytest.skip("needs the real sessions in ../shared/data/calibration")
+    return SHARED / "calibration"

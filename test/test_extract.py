@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from commands import assert_refused, contents, parol6, rows
 from rosbags.rosbag2 import StoragePlugin
-from streams import arm, camera, in_order, write_bag
+from streams import START, arm, camera, image, in_order, write_bag
 
 from benchmarks.motion import label_errors_deg
 from parol6_capture.extraction import extract
@@ -70,3 +71,13 @@ def test_a_bag_without_clock_robot_or_tf_gets_them_in_replay(bag):
     assert plan.needs_tf
     assert '<link name="tcp"' in plan.urdf
     assert plan.image_topics == ["/cam2/image_raw", "/cam10/image_raw"]
+
+
+def test_cameras_are_found_by_content_and_without_metadata(tmp_path):
+    names = {"/cam2/image_raw": "/cameras/left", "/cam10/image_raw": "/cameras/right"}
+    infrared = image("/ir/image_raw", START, START, np.zeros((4, 4), np.uint16), "mono16")
+    bag = write_bag(
+        tmp_path / "b", [infrared, *(m._replace(topic=names.get(m.topic, m.topic)) for m in STREAM)]
+    )
+    (bag / "metadata.yaml").unlink()
+    assert list(extract(bag, tmp_path / "out").frames) == list(names.values())

@@ -1,6 +1,7 @@
 """The recorder on scripted streams. test_ros_capture.py runs it over DDS."""
 
 import csv
+import re
 from collections import Counter
 
 import cv2
@@ -117,7 +118,9 @@ def test_joints_too_slow_for_the_motion_give_no_wrong_label(tmp_path):
     assert recorder.health.frames[ONE[0]]["joints_too_sparse"] > 50
     assert label_errors_deg(tmp_path / "fast").max() < 0.06
     steady = arm(3, hz=10, motion=lambda t: np.full(6, (t - START) * 3e-10))
-    assert record(tmp_path / "steady", in_order(steady, camera(1, 2.9, 29))).count > 80
+    assert (
+        record(tmp_path / "steady", in_order(steady, camera(1, 2.9, 29))).count >= 85 - 6
+    )  # All but the two ends.
 
 
 def test_a_joint_that_wraps_is_interpolated_the_short_way(tmp_path):
@@ -176,6 +179,7 @@ def test_a_trigger_takes_a_frame_from_after_the_request(tmp_path, stopped):
         (lambda: arm(4, stamp=lambda t: 0) + camera(1, 4), "/joint_states has zero stamps"),
         (lambda: arm(4) + camera(1, 4, 29, 3, stamp=lambda t: t - 1500 * MS), "1.5 s behind"),
         (lambda: arm(4) + camera(1, 4, stamp=lambda t: t + 90_000 * MS), "90.0 s ahead of"),
+        (lambda: arm(4) + camera(1, 4, 29, 103, stamp=lambda t: t + 601 * MS), "clocks of /cam1"),
         (lambda: arm(4, names=NAMES[:5]) + camera(1, 4), "/joint_states is missing joint L6"),
         (lambda: arm(4, motion=lambda t: np.full(6, 90.0)) + camera(1, 4), "not in radians"),
         (
@@ -196,7 +200,7 @@ def test_a_second_run_continues_the_dataset_and_other_settings_are_refused(tmp_p
     assert record(tmp_path, stream).count == 2 * first
     counts = yaml.safe_load((tmp_path / "manifest.yaml").read_text())["counts"]
     assert counts["frames"][ONE[0]]["recorded"] == counts["samples"] == 2 * first
-    with pytest.raises(Refusal, match="other settings"):
+    with pytest.raises(Refusal, match=r"it has config\.delay_s"):
         record(tmp_path, stream, delay_s=0.1)
 
 
@@ -208,7 +212,7 @@ def test_a_camera_that_changes_size_is_not_mixed_in(tmp_path):
 
 def test_a_gripper_may_share_the_joint_topic_but_a_second_arm_may_not(tmp_path):
     def two(recorder, _):
-        recorder.joint_publishers = 2
+        recorder.publishers["/joint_states"] = 2
 
     gripper = arm(1, hz=9, names=["finger"], stamp=lambda t: t - 5 * MS)
     assert record(tmp_path / "a", in_order(arm(1), gripper, camera(1, 0.9)), act=two).count > 24
@@ -249,3 +253,49 @@ def test_distorted_projection_matches_opencv():
     points = np.random.default_rng(0).uniform((-0.3, -0.3, 0.5), (0.3, 0.3, 1), (50, 3))
     expected = cv2.projectPoints(points, np.zeros(3), np.zeros(3), lens.K, np.array(lens.d))[0]
     assert lens.project(points) == pytest.approx(expected[:, 0])
+
+
+def test_two_cameras_on_one_topic_are_not_mixed(tmp_path):
+    def two(recorder, _):
+        recorder.publishers[ONE[0]] = 2
+
+    recorder = record(tmp_path, in_order(arm(3), camera(1, 3)), act=two)
+    assert "/cam1/image_raw has two publishers" in recorder.health.fault(START + 3000 * MS)
+    assert recorder.count == 0
+
+
+def test_a_second_source_of_joints_in_a_bag_gives_no_label_between_the_two(tmp_path):
+    resting = arm(3, motion=lambda t: np.full(6, 0.05))
+    zeros = [
+        streams.joint_state(t + MS, t, np.zeros(6))
+        for t in range(START + 7 * MS, START + 3000 * MS, 100 * MS)
+    ]
+    record(tmp_path, in_order(resting, zeros, camera(1, 3, 59, phase_ms=1)))
+    assert {row["j1"] for row in rows(tmp_path)} == {"0.050000000"}
+
+
+@pytest.mark.parametrize("hz", [5, 10, 20])
+def test_a_start_from_rest_between_two_states_gives_no_wrong_label(tmp_path, hz):
+    def angle(seconds):
+        return 3.5 * np.clip(seconds - 1.013, 0, 0.35) ** 2 + 2.45 * np.maximum(seconds - 1.363, 0)
+
+    states = arm(2, hz, motion=lambda t: np.full(6, angle((t - START) / 1e9)))
+    record(tmp_path, in_order(states, camera(1, 1.7, 97)))
+    errors = [float(row["j1"]) for row in rows(tmp_path)] - angle(np.array(times(tmp_path)) / 1e9)
+    assert np.degrees(np.abs(errors)).max() < 0.06
+
+
+def test_joint_states_slightly_out_of_order_cost_few_frames(tmp_path):
+    states = [m._replace(time=m.time + 12 * MS * (n % 45 == 9)) for n, m in enumerate(arm(3, 100))]
+    assert record(tmp_path, in_order(states, camera(1, 2.9, phase_ms=3))).count > 65
+    assert label_errors_deg(tmp_path).max() < 0.05
+
+
+def test_a_urdf_with_other_names_labels_the_capture(tmp_path, builtin):
+    text = re.sub(r'"L(\d)"', r'"axis\1"', builtin.description.text).replace("0.1105", "0.6105")
+    (tmp_path / "mine.urdf").write_text(text)
+    names = [f"axis{n}" for n in range(1, 7)]
+    stream = in_order(arm(1, motion=lambda t: np.zeros(6), names=names), camera(1, 0.9))
+    record(tmp_path / "out", stream, joints=names, urdf=str(tmp_path / "mine.urdf"))
+    assert float(rows(tmp_path / "out")[0]["z"]) == pytest.approx(0.834)
+    assert_extracts_the_same(tmp_path / "out")

@@ -241,3 +241,11 @@ def test_an_intruder_on_the_topics_pauses_the_run_and_changes_no_label(
     observer.node.destroy_publisher(intruder)
     assert (capture.wait(), simulation.wait()) == (0, 0)
     assert without_bag(tmp_path) == long_dataset
+
+
+def test_a_simulation_that_ends_early_ends_the_capture(started, tmp_path):
+    simulation, capture = pair(started, tmp_path, rate=50)
+    wait_until(lambda: list(tmp_path.glob("cam1/*")))
+    simulation.stop(signal.SIGTERM)
+    assert capture.wait() == 1
+    assert f"ended at {len(rows(tmp_path))} samples" in capture.output

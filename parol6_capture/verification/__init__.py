@@ -8,9 +8,9 @@ from parol6_capture.reader import open_dataset
 from parol6_capture.verification.checks import label_errors, run_checks
 from parol6_capture.verification.sections import sections
 from parol6_core.errors import Refusal
-from parol6_core.files import StrPath
+from parol6_core.files import StrPath, write_text
 from parol6_core.findings import Check
-from parol6_core.report import write_report
+from parol6_core.report import report_page
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,11 @@ def verify(folder: StrPath, report: StrPath | None = None) -> Verification:
     )
     title = f"Dataset {dataset.folder.resolve().name}"
     parts = [*sections(dataset, errors)]
+    page = report_page(
+        title, result.verdict, result.checks, parts, "pass" if result.passed else "fail"
+    )
     try:
-        write_report(result.report, title, result.verdict, result.checks, parts)
+        write_text(result.report, page)
     except Refusal as refusal:
         raise Refusal(f"{result.verdict} {refusal} --report FILE writes it elsewhere.") from refusal
     return result

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -12,9 +11,8 @@ from parol6_capture.reader import Dataset
 from parol6_capture.verification.checks import LabelErrors
 from parol6_core.arm.body import GEOMETRIES
 from parol6_core.arm.urdf import load_chain
-from parol6_core.report import Picture, Section
+from parol6_core.report import INK, WARNING, Picture, Section
 
-_INK, _WARNING = "#3b6ea8", "#c0392b"
 _SHEET_SAMPLES, _SHEET_CAMERAS, _TILE_WIDTH = 6, 6, 480
 _CLOUD_POINTS = 10_000
 _WORST_ROWS = 20
@@ -81,9 +79,8 @@ def _sheet(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> list[Picture]:
         for camera in range(min(len(dataset.cameras), _SHEET_CAMERAS)):
             image = labelled_image(dataset, row, camera, _TILE_WIDTH)
             if image is not None:
-                jpeg = cv2.imencode(".jpg", image[..., ::-1])[1].tobytes()
                 caption = f"id {dataset.ids[row]:.10g}, {layout.camera_name(camera)}"
-                pictures.append(Picture(jpeg, caption, "image/jpeg"))
+                pictures.append(Picture.of_image(image, caption))
     return pictures
 
 
@@ -106,11 +103,11 @@ def _histograms(dataset: Dataset) -> Section:
     axes = figure.subplots(3, 3).ravel()
     for plot, (name, values) in zip(axes, _columns(dataset).items(), strict=True):
         span = (values.min() - 1e-6, values.max() + 1e-6)
-        plot.stairs(*np.histogram(values, 40, span), fill=True, color=_INK)
+        plot.stairs(*np.histogram(values, 40, span), fill=True, color=INK)
         plot.set_xlabel(name)
     for plot, limits in zip(axes, load_chain().limits, strict=False):
         for limit in limits:
-            plot.axvline(limit, color=_WARNING, linestyle="--", linewidth=1)
+            plot.axvline(limit, color=WARNING, linestyle="--", linewidth=1)
     text = "Dashed lines are the real arm's limits."
     return Section("Histograms", text, pictures=[Picture.of(figure)])
 
@@ -121,8 +118,8 @@ def _workspace(dataset: Dataset, errors: LabelErrors) -> Section:
     figure = Figure(figsize=(11, 4))
     figure.subplots_adjust(0.07, 0.13, 0.99, 0.98, wspace=0.3)
     for plot, (a, b) in zip(figure.subplots(1, 3), [(0, 1), (0, 2), (1, 2)], strict=True):
-        plot.plot(points[:, a], points[:, b], ".", color=_INK, markersize=2, alpha=0.4)
-        plot.plot(points[wrong, a], points[wrong, b], ".", color=_WARNING, markersize=3)
+        plot.plot(points[:, a], points[:, b], ".", color=INK, markersize=2, alpha=0.4)
+        plot.plot(points[wrong, a], points[wrong, b], ".", color=WARNING, markersize=3)
         plot.set(xlabel=f"{'xyz'[a]} (m)", ylabel=f"{'xyz'[b]} (m)")
         plot.set_aspect("equal", adjustable="datalim")
     text = "The origin of L6, from above and from two sides."

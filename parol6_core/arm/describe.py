@@ -1,6 +1,5 @@
 """Write a URDF: the chain, with chosen shapes, for PyBullet and for RViz."""
 
-import warnings
 import xml.etree.ElementTree as ET
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,16 +7,15 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from parol6_core.arm.body import load_body
 from parol6_core.arm.kinematics import JOINTS, LINKS, Chain
 from parol6_core.arm.urdf import Description, Shape
 from parol6_core.errors import Refusal
-from parol6_core.poses import Array, from_xyz_rpy, inverse
+from parol6_core.poses import Array, from_xyz_rpy, inverse, to_rpy
 from parol6_core.topics import optical_frame
 
-_T_LINK_OPTICAL = from_xyz_rpy((0, 0, 0), (-np.pi / 2, 0, -np.pi / 2))
+T_LINK_OPTICAL = from_xyz_rpy((0, 0, 0), (-np.pi / 2, 0, -np.pi / 2))
 _CAMERA_SHAPES = (
     Shape("box", (0.03, 0.06, 0.04), from_xyz_rpy((-0.035, 0, 0), (0, 0, 0))),
     Shape("cylinder", (0.013, 0.02), from_xyz_rpy((-0.01, 0, 0), (0, np.pi / 2, 0))),
@@ -44,8 +42,8 @@ def camera_frames(camera: str, T_base_optical: Array) -> list[FixedFrame]:
     """REP-103's pair: a body frame (x forward, z up) and its optical frame (z forward, y down)."""
     link = f"{camera}_link"
     return [
-        FixedFrame("base_link", link, T_base_optical @ inverse(_T_LINK_OPTICAL), _CAMERA_SHAPES),
-        FixedFrame(link, optical_frame(camera), _T_LINK_OPTICAL),
+        FixedFrame("base_link", link, T_base_optical @ inverse(T_LINK_OPTICAL), _CAMERA_SHAPES),
+        FixedFrame(link, optical_frame(camera), T_LINK_OPTICAL),
     ]
 
 
@@ -69,10 +67,24 @@ def urdf_text(
         lower, upper = map(str, chain.limits[j])
         velocity = str(description.speeds[j])
         ET.SubElement(joint, "limit", lower=lower, upper=upper, effort="300", velocity=velocity)
-    for frame in fixed:
+    _add_fixed(robot, fixed)
+    return ET.tostring(robot, encoding="unicode")
+
+
+def frames_urdf(name: str, root: str, frames: Sequence[FixedFrame], comment: str) -> str:
+    """Fixed frames under a root link, as a file to read and to paste from."""
+    robot = ET.Element("robot", name=name)
+    robot.append(ET.Comment(comment))
+    _link(robot, root, (), ())
+    _add_fixed(robot, frames)
+    ET.indent(robot)
+    return ET.tostring(robot, encoding="unicode") + "\n"
+
+
+def _add_fixed(robot: ET.Element, frames: Sequence[FixedFrame]) -> None:
+    for frame in frames:
         _link(robot, frame.name, frame.visuals, ())
         _joint(robot, "fixed", frame.parent, frame.name, frame.T_parent_frame)
-    return ET.tostring(robot, encoding="unicode")
 
 
 def localised(text: str) -> str:
@@ -130,10 +142,7 @@ def _shape(tag: str, shape: Shape) -> ET.Element:
 
 
 def _origin(T: Array) -> ET.Element:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # At gimbal lock the angles are not unique, but right.
-        rpy = Rotation.from_matrix(np.array(T[:3, :3])).as_euler("xyz")
-    return ET.Element("origin", xyz=_numbers(T[:3, 3]), rpy=_numbers(rpy))
+    return ET.Element("origin", xyz=_numbers(T[:3, 3]), rpy=_numbers(to_rpy(T)))
 
 
 def _numbers(values: Sequence[float] | Array) -> str:

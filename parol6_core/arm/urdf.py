@@ -2,6 +2,7 @@
 
 import math
 import xml.etree.ElementTree as ET
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -59,10 +60,13 @@ def read_urdf(urdf: StrPath | None = None, shapes: bool = True) -> Description:
     return parse_urdf(read_bytes(path, MAX_URDF_BYTES), path, shapes)
 
 
-def parse_urdf(text: str | bytes, path: Path, shapes: bool = True) -> Description:
+def parse_urdf(
+    text: str | bytes, path: Path, shapes: bool = True, joints: Sequence[str] = JOINTS
+) -> Description:
     """Parse URDF text. `path` names it in messages and locates its meshes.
 
     Without `shapes`, only the chain is read, so the file may describe a whole cell around it.
+    Where it has the six `joints` under other names, they and their links get ours.
     """
     try:
         root = ET.fromstring(text)
@@ -70,6 +74,7 @@ def parse_urdf(text: str | bytes, path: Path, shapes: bool = True) -> Descriptio
         raise Refusal(f"{path} is not well-formed XML: {error}. Correct it there.") from error
     if any("xacro" in element.tag for element in root.iter()):
         raise Refusal(f"{path} has xacro macros. Expand them first: xacro FILE > robot.urdf")
+    _rename(root, joints)
     reader = _Reader(root, path)
     return Description(
         path,
@@ -79,6 +84,19 @@ def parse_urdf(text: str | bytes, path: Path, shapes: bool = True) -> Descriptio
         reader.shapes("visual") if shapes else [],
         reader.shapes("collision") if shapes else [],
     )
+
+
+def _rename(root: ET.Element, names: Sequence[str]) -> None:
+    joints = {joint.get("name"): joint for joint in root.findall("joint")}
+    if tuple(names) == JOINTS or not all(name in joints for name in names):
+        return
+    ends = [_end(joints[names[0]], "parent"), *(_end(joints[name], "child") for name in names)]
+    links = dict(zip(ends, LINKS, strict=True))
+    for name, ours in zip(names, JOINTS, strict=True):
+        joints[name].set("name", ours)
+    for key, pattern in (("name", "link"), ("link", "joint/parent"), ("link", "joint/child")):
+        for element in root.findall(pattern):
+            element.set(key, links.get(element.get(key, ""), element.get(key, "")))
 
 
 class _Reader:

@@ -21,6 +21,8 @@ class Parameters(Schema):
     urdf: str
     """The text, not a path."""
     publish_tf: bool = False
+    joint_topic: str = topics.JOINT_STATES
+    joints: str = ",".join(JOINTS)
 
 
 def _start(node: Node) -> None:
@@ -34,11 +36,11 @@ def _start(node: Node) -> None:
 
     def on_joints(message: Any) -> None:
         angles = dict(zip(message.name, message.position, strict=False))
-        q = np.array([[angles.get(name, np.nan) for name in JOINTS]])
+        q = np.array([[angles.get(name, np.nan) for name in settings.joints.split(",")]])
         if np.isfinite(q).all():
             links.publish([topics.nanoseconds(message.header.stamp)], q)
 
-    node.create_subscription(JointState, topics.JOINT_STATES, on_joints, qos_profile_sensor_data)
+    node.create_subscription(JointState, settings.joint_topic, on_joints, qos_profile_sensor_data)
 
 
 def main() -> None:

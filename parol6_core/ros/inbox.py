@@ -73,6 +73,7 @@ class Inbox:
         messages = []
         for topic, line in self._lines.items():
             subscription = line.subscription
+            alone = self._node.count_publishers(topic) <= 1  # Each counts for itself.
             with subscription.handle as _:
                 for _ in range(subscription.qos_profile.depth):
                     taken = subscription.handle.take_message(subscription.msg_type, True)
@@ -80,7 +81,7 @@ class Inbox:
                         break
                     data, info = taken
                     # Humble gives no sequence numbers, and some middleware no time of arrival.
-                    sequence = info.get("publication_sequence_number")
+                    sequence = info.get("publication_sequence_number") if alone else None
                     if sequence and line.sequence and sequence > line.sequence + 1:
                         self.lost[topic] += sequence - line.sequence - 1
                     line.sequence = sequence

@@ -1,0 +1,1 @@
+"""Calibration of cameras, hand-eye transforms, joint zeros and the TCP."""

@@ -2,7 +2,7 @@
 <package format="3">
   <name>parol6_sim</name>
   <version>0.1.0</version>
-  <description>Simulation and exactly labelled datasets for the PAROL6 arm</description>
+  <description>Exactly labelled datasets, capture and calibration for the PAROL6 arm</description>
   <maintainer email="maintainers@parol6-sim.invalid">The parol6_sim contributors</maintainer>
   <license>MIT</license>
 

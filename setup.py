@@ -7,7 +7,7 @@ from setuptools import find_packages, setup
 setup(
     name="parol6_sim",
     version="0.1.0",
-    description="Simulation and exactly labelled datasets for the PAROL6 arm",
+    description="Exactly labelled datasets, capture and calibration for the PAROL6 arm",
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["parol6_*"]),

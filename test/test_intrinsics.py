@@ -67,7 +67,9 @@ def test_agrees_with_opencv_on_real_images(calibration_data):
     points, pixels = (
         [getattr(d, name).astype("f4") for d in session.detections] for name in ("points", "pixels")
     )
-    K = cv2.calibrateCamera(points, pixels, session.size, None, None)[1]
+    d = ours.camera.d
+    same_terms = cv2.CALIB_ZERO_TANGENT_DIST * (d[2] == 0) + cv2.CALIB_FIX_K3 * (d[4] == 0)
+    K = cv2.calibrateCamera(points, pixels, session.size, None, None, flags=same_terms)[1]
     assert ours.camera.K == pytest.approx(K, abs=8)
 
 

@@ -76,7 +76,10 @@ def test_bad_touches_are_rejected(count, bad, seed):
     flanges[bad, :3, 3] += 0.006 * Rotation.random(len(bad), seed).apply([1, 0, 0])
     result = calibrate_tcp(Robot(flanges)).result
     assert result.outliers == bad
-    assert (np.abs(result.tcp.xyz - TIP) < 3 * np.array(result.tcp.sigma_m)).all()
+    good = np.delete(flanges, bad, axis=0)
+    H = np.concatenate([np.hstack([A[:3, :3], -np.eye(3)]) for A in good])
+    expected = np.linalg.lstsq(H, -good[:, :3, 3].ravel(), rcond=None)[0][:3]
+    assert result.tcp.xyz == pytest.approx(expected, abs=1e-8)
 
 
 def test_sigma_covers_the_truth_with_unknown_joint_zeros():

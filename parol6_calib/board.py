@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
 
+from parol6_calib.outputs import write_outputs
 from parol6_calib.targets import Aruco, Charuco, Chessboard, Circles, Target, describe
 from parol6_core.errors import Refusal, choices
-from parol6_core.files import StrPath, write_bytes
+from parol6_core.files import StrPath
 from parol6_core.poses import Array
 
 PAPERS_MM = {
@@ -55,8 +56,8 @@ def write_board(target: Target, out: StrPath, paper: str = "a4") -> None:
     text = f"{note}\n{textwrap.fill('target: ' + describe(target), 140)}"
     sheet.text(page[0] / 2, base + 6, text, ha="center", va="top", fontsize=7)
     content = io.BytesIO()
-    figure.savefig(content, format="pdf", metadata={"Subject": describe(target)})
-    write_bytes(Path(out), content.getvalue())
+    figure.savefig(content, format="pdf", metadata={"Creator": "parol6 calibrate board"})
+    write_outputs({Path(out): content.getvalue()})
 
 
 def _page(size: tuple[float, float], width: float, height: float) -> tuple[float, float] | None:

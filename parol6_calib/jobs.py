@@ -64,17 +64,8 @@ def hand_eye(folders: Sequence[StrPath], out: StrPath, urdf: StrPath | None = No
     for path, solution in zip(paths, solutions, strict=True):
         contents[path] = solution.result.text()
         contents[path.with_suffix(".html")] = report.report(solution)
-        for suffix, text in (
-            (".launch.py", exports.launch_file(solution)),
-            (".urdf", exports.urdf_file(solution)),
-        ):
-            beside = path.with_suffix(suffix)
-            if beside.exists() and b"is the MOUNT frame" not in beside.read_bytes():
-                raise Refusal(
-                    f"{beside} is not from a calibration, and would be replaced. Choose "
-                    "another name."
-                )
-            contents[beside] = text
+        contents[path.with_suffix(".launch.py")] = exports.launch_file(solution)
+        contents[path.with_suffix(".urdf")] = exports.urdf_file(solution)
         camera = solution.result.camera
         place = f"{camera.child} is at {_millimetres(camera.xyz)} in {camera.parent}."
         checks += [Check("Camera", "pass", place), *report.findings(solution)]
@@ -88,11 +79,12 @@ def tool_tip(
     point: ArrayLike | None = None,
     tolerance: float = tcp.TOLERANCE_M,
     noise_floor: float = tcp.NOISE_FLOOR_M,
+    long_tool: bool = False,
     urdf: StrPath | None = None,
 ) -> Outcome:
     path, robot = result_path(out, "tcp"), read_pose_table(Path(table), load_chain(urdf)).robot
     offsets = None if calibration is None else HandEyeResult.read(calibration)
-    found = tcp.calibrate_tcp(robot, offsets, point, tolerance, noise_floor)
+    found = tcp.calibrate_tcp(robot, offsets, point, tolerance, noise_floor, long_tool)
     result, used = found.result, found.inliers
     checks = [
         Check(
@@ -112,12 +104,11 @@ def tool_tip(
             Check("Rejected", "note", f"{len(result.outliers)} missed the point: rows {listed}.")
         )
     verdict = (
-        f"The tip is at {_millimetres(result.tcp.xyz)} in tool0, with σ "
+        f"{result.verdict.capitalize()}: the tip is at {_millimetres(result.tcp.xyz)} in "
+        "tool0, with σ "
         f"{_millimetres(result.tcp.sigma_m or ())}."
     )
-    if result.held_out.rms_mm is None:
-        verdict += " There are too few touches to check one against the others."
-    else:
+    if result.held_out.rms_mm is not None:
         verdict += f" Touches that the fit did not see miss by {result.held_out.rms_mm:.2f} mm."
     misses = 1000 * np.linalg.norm(found.misses, axis=1)
     sections = [

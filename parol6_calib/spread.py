@@ -4,12 +4,21 @@ import numpy as np
 
 from parol6_core.poses import Array
 
+MIN_SWING = np.radians(1.5)
+
 
 def rotation_spread(rotations: Array) -> tuple[Array, Array]:
     """How far (RMS, rad) each of three flange directions swings, least first; and those (rows)."""
     mean = rotations.mean(axis=0)
     squares, directions = np.linalg.eigh(np.eye(3) - mean.T @ mean)
     return np.sqrt(squares.clip(0)), directions.T
+
+
+def weakest_without_one(rotations: Array) -> tuple[int, float]:
+    """The pose whose absence leaves the least swing, and that swing (rad)."""
+    means = (rotations.sum(axis=0) - rotations) / (len(rotations) - 1)
+    squares = np.linalg.eigvalsh(np.eye(3) - means.swapaxes(1, 2) @ means)[:, 0]
+    return int(squares.argmin()), float(np.sqrt(max(squares.min(), 0.0)))
 
 
 def missing_rotation(rotations: Array) -> str:

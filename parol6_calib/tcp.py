@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from parol6_calib.pose_table import Robot
 from parol6_calib.readings import robot_readings
-from parol6_calib.spread import missing_rotation
+from parol6_calib.spread import MIN_SWING, missing_rotation, weakest_without_one
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array, skew, transform
 from parol6_core.results import HandEyeResult, HeldOut, TcpResult, Tip
@@ -79,6 +79,7 @@ def calibrate_tcp(
     point: ArrayLike | None = None,
     tolerance: float = TOLERANCE_M,
     noise_floor: float = NOISE_FLOOR_M,
+    long_tool: bool = False,
 ) -> TcpCalibration:
     """The tip's position in tool0. `point` is the touched point in the base, if it is known."""
     known = None if point is None else np.asarray(point, float)
@@ -99,6 +100,8 @@ def calibrate_tcp(
         inliers[distinct] = rough < _OUTLIER_SIGMAS * max(
             float(np.median(rough)) * 1.3 / _MEDIAN_MISS, noise_floor
         )
+    if np.isinf(determinacy(flanges[inliers, :3, :3], noise_floor, known is not None)[1]):
+        inliers = distinct  # Touches that leave a direction free cannot outvote one that fixes it.
     for _ in range(10):
         _require_determined(flanges[inliers], known, noise_floor, tolerance)
         fit = _fit(robot, offsets, doubt, known, inliers, noise_floor)
@@ -120,11 +123,12 @@ def calibrate_tcp(
         )
     # Inverted poses fit just as well, with the tip and the pivot exchanged. Only their sizes tell.
     tool, reach = np.linalg.norm(fit.tip), np.linalg.norm(fit.pivot)
-    if robot.q is None and known is None and tool > max(1.5 * reach, 0.15):
+    if robot.q is None and known is None and tool > max(reach, 0.15) and not long_tool:
         raise Refusal(
             f"The tool would be {1000 * tool:.0f} mm long, and the touched point "
             f"{1000 * reach:.0f} "
-            "mm from the base. The poses seem to be inverted: give the flange in the base."
+            "mm from the base. The poses seem to be inverted: give the flange in the base, "
+            "or --long-tool if they are right."
         )
     if fit.sigma.max() > tolerance:
         fix = missing_rotation(flanges[inliers, :3, :3]) if known is None else "Add more touches."
@@ -139,6 +143,8 @@ def calibrate_tcp(
         if inliers.sum() > (3 if known is None else 1)
         else None
     )
+    unchecked = _unchecked(flanges[:, :3, :3], inliers, known is not None)
+    notes += ["The point is taken as exact."] * (known is not None) + [unchecked] * bool(unchecked)
     result = TcpResult(
         tcp=Tip(xyz=fit.tip.round(9).tolist(), sigma_m=fit.sigma.round(9).tolist()),
         pivot=fit.pivot.round(9).tolist(),
@@ -146,9 +152,26 @@ def calibrate_tcp(
         condition=round(condition, 6),
         held_out=HeldOut(rms_mm=held_out and round(held_out, 4)),
         outliers=np.flatnonzero(distinct & ~inliers).tolist(),
-        verdict="good" if held_out is not None else "unchecked",
+        verdict="unchecked"
+        if unchecked
+        else "rough"
+        if (held_out or 0) > 2000 * tolerance
+        else "good",
     )
     return TcpCalibration(result, fit.misses, inliers, notes)
+
+
+def _unchecked(rotations: Array, inliers: Array, known_point: bool) -> str:
+    """What no other touch could have contradicted, if anything."""
+    used = rotations[inliers]
+    if len(used) < 4:
+        return "There are too few touches to check one against the others."
+    alone, swing = weakest_without_one(used)
+    if swing >= MIN_SWING:
+        return ""
+    if known_point:
+        return "These orientations are too alike to show an error in the point."
+    return f"One direction rests on row {np.flatnonzero(inliers)[alone]} alone. Add more like it."
 
 
 def _joint_zeros(robot: Robot, calibration: HandEyeResult | None) -> tuple[Array, Array, list[str]]:
@@ -158,7 +181,11 @@ def _joint_zeros(robot: Robot, calibration: HandEyeResult | None) -> tuple[Array
             raise Refusal(
                 "Joint offsets need joint angles. Give j1..j6, or leave out --calibration."
             )
-        return np.zeros(6), np.zeros(6), ["The flange poses are taken as exact."]
+        return (
+            np.zeros(6),
+            np.zeros(6),
+            ["The flange poses are taken as exact. For a PAROL6, give j1..j6."],
+        )
     if calibration is None or not (
         any(calibration.joint_offsets_rad) or calibration.joint_offsets_sigma_rad
     ):

@@ -91,6 +91,9 @@ def tcp(
     noise_floor_mm: Annotated[
         float, Option(metavar="MM", min=0.001, help="The least error of a touch.")
     ] = 0.2,
+    long_tool: Annotated[
+        bool, Option("--long-tool", help="The tool is longer than the point is far from the base.")
+    ] = False,
     urdf: Urdf = None,
 ) -> None:
     """Find the position of the tool's tip."""
@@ -104,6 +107,13 @@ def tcp(
         ) from error
     print(
         jobs.tool_tip(
-            poses, out, calibration, point, tolerance_mm / 1000, noise_floor_mm / 1000, urdf
+            poses,
+            out,
+            calibration,
+            point,
+            tolerance_mm / 1000,
+            noise_floor_mm / 1000,
+            long_tool,
+            urdf,
         )
     )

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import signal
@@ -34,6 +35,8 @@ def main() -> None:
     gc.set_threshold(100_000)  # The imports alone would set off 0.1 s of futile collections.
     atexit.register(gc.freeze)  # And so would the exit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     log = logging.getLogger("parol6")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler(sys.stdout))

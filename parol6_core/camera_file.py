@@ -14,6 +14,8 @@ from parol6_core.schema import lower_keys
 def read_camera(path: StrPath) -> Camera:
     """As camera_calibration saves it, or as `ros2 topic echo` prints the message."""
     content = lower_keys(read_yaml(Path(path)))
+    if not content:
+        raise Refusal(f"{path} is empty. Give a ROS camera_info file.")
 
     def numbers(*keys: str, count: int | None = None) -> list[float]:
         value: Any = next((content[key] for key in keys if key in content), None)

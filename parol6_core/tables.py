@@ -21,7 +21,7 @@ class Table:
 
     Names are matched in lower case, and "a|b" requires either. A unit after a name, as in x_mm or
     j1 (deg), is taken off, and the column's numbers come in SI units. Empty rows and lines that
-    start with # are skipped.
+    start with "# " are skipped.
     """
 
     def __init__(self, path: Path, required: Sequence[str]) -> None:
@@ -41,7 +41,7 @@ class Table:
             for row in reader:
                 line = self.header_line + reader.line_num
                 cells = [cell.strip() for cell in row]
-                if not any(cells) or cells[0].startswith("#"):
+                if not any(cells) or re.match(r"#(\s|$)", cells[0]):
                     continue
                 if any(cells[width:]):
                     raise Refusal(

@@ -96,7 +96,7 @@ def test_intervals_cover_the_truth():
 
 def test_hidden_joint_errors_in_flange_poses_show_in_sigma_and_verdict():
     for seed in range(10):
-        truth = cells.make_cell(MODES[seed % 2], seed, Faults(offsets_deg=0.5))
+        truth = cells.make_cell(MODES[seed % 2], seed, Faults(offsets_deg=0.5 - 0.2 * (seed > 4)))
         session = replace(cells.corner_session(truth), robot=Robot(CHAIN.forward(truth.q, "tool0")))
         try:
             result = solved(session)
@@ -215,3 +215,38 @@ def test_real_sessions_predict_their_held_out_images(calibration_data, name):
 def test_real_pose_pairs_spread_no_more_than_with_opencv(calibration_data):
     ours, theirs = bench.held_out_spreads_mm(load_session(calibration_data / "pose-pairs"))
     assert ours <= theirs
+
+
+def looking_at_the_origin(turns, noise_m=0.0):
+    """Pose pairs of a wrist camera, 0.4 m from a target on which it keeps its aim."""
+    X, rng = from_xyz_rpy((0.04, 0, 0.03), (0, 0, 1)), np.random.default_rng(0)
+    cameras = pose(Rotation.from_rotvec(turns).as_matrix(), np.zeros(3)) @ from_xyz_rpy(
+        (0, 0, -0.4), (0, 0, 0)
+    )
+    flanges = nudged(cameras @ inverse(X), rng.normal(0, noise_m, (len(turns), 6)))
+    return X, Session("eye_in_hand", Robot(flanges), np.arange(len(turns)), inverse(cameras))
+
+
+@pytest.mark.parametrize("noise_m", [0, 2e-4])
+def test_an_orbit_cannot_show_the_scale_so_sigma_allows_for_it(noise_m):
+    X, session = looking_at_the_origin(
+        np.random.default_rng(1).uniform(-0.5, 0.5, (20, 3)), noise_m
+    )
+    result = solved(session)
+    assert result.target_scale == 1
+    assert result.camera.xyz == pytest.approx(X[:3, 3], abs=5e-4)
+    assert result.camera.sigma_m[2] == pytest.approx(0.005 * 0.4, rel=0.2)
+
+
+def test_a_direction_that_rests_on_one_view_is_refused():
+    session = looking_at_the_origin([(0, 0, 0.2 * n) for n in range(12)] + [(0.5, 0, 0)])[1]
+    with pytest.raises(Refusal, match="rests on row 12 alone"):
+        solved(session)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_camera_that_was_bumped_late_is_refused(seed):
+    truth = cells.make_cell("eye_to_hand", seed, Faults(play_deg=0.02))
+    truth.poses[14:] = from_xyz_rpy((0.005, 0, 0), (0, 0.02, 0)) @ truth.poses[14:]
+    with pytest.raises(Refusal, match="moved after row 13"):
+        solved(cells.corner_session(truth))

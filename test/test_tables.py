@@ -40,6 +40,7 @@ def test_saved_forms_give_the_clean_values(
         ("", "no column named x, y"),
         ("x,y,X\n1,2,3", "two columns named 'x'"),
         ("x,y\n1,2\n\n3,nan", "line 4, column y: 'nan'"),
+        ("x,y\n#N/A,2", "line 2, column x"),
         ("x,y\n1", "line 2, column y"),
         ("x,y\n1,5,2,5", "line 2: 4 values .* decimals with a point"),
         ("x;y\n1.234,5;2", "line 2, column x"),

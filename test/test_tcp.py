@@ -126,3 +126,23 @@ def test_misread_and_scattered_touches_are_refused():
 @pytest.mark.parametrize(("name", "limit_mm"), [("clean", 0.1), ("outliers", 0.5)])
 def test_a_real_pointer_gives_its_published_tip(calibration_data, name, limit_mm):
     assert bench.pivot_error_mm(calibration_data / f"pivot/{name}.csv") < limit_mm
+
+
+def test_what_no_other_touch_can_contradict_is_called_unchecked():
+    found = calibrate_tcp(Robot(touching([[0, 0, 40 * n] for n in range(9)] + [[40, 0, 0]])))
+    assert found.result.verdict == "unchecked"
+    assert "row 9 alone" in found.notes[-1]
+    assert calibrate_tcp(Robot(SLIGHT), point=C).result.verdict == "unchecked"
+
+
+def test_a_long_tool_needs_saying_so_and_other_files_are_kept(tmp_path):
+    table = write_table(
+        tmp_path / "t.csv", "x,y,z,qx,qy,qz,qw", to_xyz_quat(inverse(WIDE)).tolist()
+    )
+    assert_refused(parol6("calibrate", "tcp", table, cwd=tmp_path), "inverted", "--long-tool")
+    (tmp_path / "tcp.html").write_text("mine")
+    assert_refused(parol6("calibrate", "tcp", table, "--long-tool", cwd=tmp_path), "tcp.html")
+    (tmp_path / "tcp.html").unlink()
+    for _ in range(2):
+        assert parol6("calibrate", "tcp", table, "--long-tool", cwd=tmp_path).returncode == 0
+    assert TcpResult.read(tmp_path / "tcp.yaml").tcp.xyz == pytest.approx(C)

@@ -20,6 +20,8 @@ class Start:
     X: Array
     Y: Array
     scale: float
+    shows_scale: bool
+    """Whether the motion says anything of the scale. An orbit around the target does not."""
     misses: Array
     """Each view's error as an angle: its turn, plus its shift as seen from the camera."""
 
@@ -40,11 +42,24 @@ def closed_form(M: Array, B: Array) -> Start:
     count = len(M)
     ranks = np.random.default_rng(0).random((_SUBSETS, count)).argsort(axis=1).argsort(axis=1)
     best = _best(M, B, np.vstack([np.ones(count), ranks < _SUBSET_SIZE][: 2 if count > 6 else 1]))
-    return _best(M, B, np.vstack([best.misses <= 3 * best.score]).astype(float))
+    sound = best.misses <= 3 * best.score
+    return _best(M, B, sound[None].astype(float), _shows_scale(M[sound], B[sound], best.X))
 
 
-def _best(M: Array, B: Array, weights: Array) -> Start:
-    """One fit for each row of weights (S, V), by Kronecker products, with a free scale."""
+def _shows_scale(M: Array, B: Array, X: Array) -> bool:
+    """Whether the shifts that X and Y cannot take up are the same for the robot and the camera."""
+    A = np.concatenate([np.broadcast_to(np.eye(3), (len(M), 3, 3)), -M[:, :3, :3]], -1).reshape(
+        -1, 6
+    )
+    shifts = np.column_stack([M[:, :3, 3].ravel(), (B[:, :3, 3] @ X[:3, :3].T).ravel()])
+    robot, camera = (shifts - A @ np.linalg.lstsq(A, shifts, rcond=None)[0]).T
+    return bool(
+        robot.std() > 1e-4 and (robot @ camera) ** 2 > 0.5 * (robot @ robot) * (camera @ camera)
+    )
+
+
+def _best(M: Array, B: Array, weights: Array, scaled: bool = True) -> Start:
+    """One fit for each row of weights (S, V), by Kronecker products, with a free scale or not."""
     R_M, R_B, t_M, t_B = M[:, :3, :3], B[:, :3, :3], M[:, :3, 3], B[:, :3, 3]
     products = np.einsum("vij,vkl->vikjl", R_M, R_B).reshape(-1, 9, 9)
     U, _, Vt = np.linalg.svd(np.tensordot(weights, products, 1))
@@ -54,7 +69,9 @@ def _best(M: Array, B: Array, weights: Array) -> Start:
     A = np.zeros((*seen.shape, 7))
     A[..., :3], A[..., 3:6], A[..., 6] = np.eye(3), -R_M, seen
     weighted = (A * weights[..., None, None]).reshape(len(A), -1, 7).swapaxes(1, 2)
-    normal = weighted @ A.reshape(len(A), -1, 7) + np.diag([1e-9] * 6 + [1e-4 * (t_B**2).mean()])
+    normal = weighted @ A.reshape(len(A), -1, 7) + np.diag(
+        [1e-9] * 6 + [(1e-4 if scaled else 1e9) * (t_B**2).mean()]
+    )
     x = np.linalg.solve(normal, weighted @ (t_M - seen).reshape(len(A), -1, 1))
     scale = 1 + x[:, 6, 0]
     shifts = np.linalg.norm((A @ x[:, None])[..., 0] - (t_M - seen), axis=-1)
@@ -62,7 +79,9 @@ def _best(M: Array, B: Array, weights: Array) -> Start:
     turns = np.linalg.norm(R_X[:, None] @ R_B - R_M @ R_Y[:, None], axis=(-2, -1)) / np.sqrt(2)
     misses = turns + shifts / distance[:, None]
     s = np.sort(misses, axis=1)[:, min((len(M) + 3) // 2, len(M) - 1)].argmin()
-    return Start(pose(R_X[s], x[s, :3, 0]), pose(R_Y[s], x[s, 3:6, 0]), float(scale[s]), misses[s])
+    return Start(
+        pose(R_X[s], x[s, :3, 0]), pose(R_Y[s], x[s, 3:6, 0]), float(scale[s]), scaled, misses[s]
+    )
 
 
 def _rotations(matrices: Array) -> Array:

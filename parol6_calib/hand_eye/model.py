@@ -104,7 +104,8 @@ class Model:
         if begun is not first and session.target == first.session.target:
             return _Columns(X, own_Y, lens, self.columns[0].scale)
         name = SCALE if begun is first else SCALE + owner
-        return _Columns(X, own_Y, lens, self._add(Group(name, self._take(1), 1.0, 0.005, 2e-4)))
+        wide = 1.0 if begun.start.shows_scale else 0.01  # Else noise would shrink it to nothing.
+        return _Columns(X, own_Y, lens, self._add(Group(name, self._take(1), wide, 0.005, 2e-4)))
 
     def first_estimates(self) -> list[Estimate]:
         estimates = []

@@ -10,7 +10,7 @@ from parol6_calib.freeing import Group
 from parol6_calib.hand_eye.fit import Fit, robust_fit
 from parol6_calib.hand_eye.model import OFFSETS, Estimate, Model, at_scale
 from parol6_calib.hand_eye.start import Begun, begin
-from parol6_calib.hand_eye.verdict import judge, require_agreement
+from parol6_calib.hand_eye.verdict import judge, require_agreement, require_steady_camera
 from parol6_calib.session import Session
 from parol6_calib.views import Views
 from parol6_core.errors import Refusal
@@ -68,7 +68,9 @@ def _solution(
     )
     sigma = np.sqrt(np.diag(covariance).clip(0))
     distance = float(np.median(np.linalg.norm(predicted[:, :3, 3], axis=1)))
-    verdict = judge(session, inliers, held_out, sigma[columns.X], distance)
+    require_steady_camera(session, inliers, predicted, at_scale(estimate.measured, estimate.scale))
+    noise_px = float(np.median(model.linearise(index, estimate)[1].noise_px))
+    verdict = judge(session, inliers, held_out, sigma[columns.X], distance, noise_px)
 
     own = np.concatenate([columns.own_Y, columns.lens, columns.scale, model.offsets])
     fitted = [group for group in free if group.columns[0] in own]

@@ -9,7 +9,7 @@ from parol6_calib.hand_eye.closed_form import Start, carriers, closed_form, near
 from parol6_calib.intrinsics import first_guess, fit_lens
 from parol6_calib.readings import robot_readings, w_first
 from parol6_calib.session import Session
-from parol6_calib.spread import missing_rotation, rotation_spread
+from parol6_calib.spread import MIN_SWING, missing_rotation, rotation_spread, weakest_without_one
 from parol6_calib.targets import symmetries
 from parol6_calib.views import planar_poses
 from parol6_core.camera import Camera
@@ -18,7 +18,6 @@ from parol6_core.poses import Array, inverse, transform
 from parol6_core.results import Mode
 
 MIN_VIEWS = 5
-_MIN_SWING = np.radians(1.5)
 _PLAUSIBLE_SCALES = (0.2, 5.0)
 
 
@@ -43,8 +42,14 @@ def require_motion(session: Session, views: Array) -> None:
             "least. Take 15 or more, with the flange turned about different axes."
         )
     rotations = session.robot.flanges[views, :3, :3]
-    if rotation_spread(rotations)[0][0] < _MIN_SWING:
+    if rotation_spread(rotations)[0][0] < MIN_SWING:
         raise Refusal(f"{session.name} cannot place the camera. {missing_rotation(rotations)}")
+    alone, swing = weakest_without_one(rotations)
+    if swing < MIN_SWING / 2:
+        raise Refusal(
+            f"{session.name}: one direction rests on row {session.rows[views[alone]]} alone, so "
+            f"nothing checks it. {missing_rotation(np.delete(rotations, alone, axis=0))}"
+        )
 
 
 def begin(session: Session) -> Begun:

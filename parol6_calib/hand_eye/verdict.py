@@ -8,12 +8,13 @@ from parol6_calib.hand_eye.start import require_motion
 from parol6_calib.session import Session
 from parol6_calib.spread import missing_rotation
 from parol6_core.errors import Refusal
-from parol6_core.poses import Array
+from parol6_core.poses import Array, difference, inverse
 from parol6_core.results import HeldOut
 
 GOOD_PX, GOOD_MM = 1.0, 1.0
 _MAX_ERROR = 0.02  # Of the distance from camera to target, in held-out error and in sigma.
 _LEAST_INLIERS = 0.6
+_ROBOT_SHOWS = 5.0  # Misses this many times the pixels' noise are the robot's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,31 @@ def require_agreement(session: Session, inliers: Array) -> None:
     require_motion(session, np.flatnonzero(inliers))
 
 
+def require_steady_camera(
+    session: Session, inliers: Array, predicted: Array, measured: Array
+) -> None:
+    """Rejected views at the end that agree on another camera pose mean that ours is out of date."""
+    start = int(np.flatnonzero(inliers)[-1]) + 1
+    if len(inliers) - start < 2:
+        return
+    moved = predicted[-1] @ inverse(measured[-1]) @ measured[start:-1]
+    before, after = (
+        difference(predicted[start:-1], T)[0].mean() for T in (measured[start:-1], moved)
+    )
+    if after < before / 3:
+        raise Refusal(
+            f"{session.name}: the camera moved after row {session.rows[start - 1]}, so the earlier "
+            "views no longer say where it is. Fix it in place, and record the session again."
+        )
+
+
 def judge(
-    session: Session, inliers: Array, held_out: HeldOut, sigma: Array, distance: float
+    session: Session,
+    inliers: Array,
+    held_out: HeldOut,
+    sigma: Array,
+    distance: float,
+    noise_px: float,
 ) -> Verdict:
     """`sigma` is the camera's, and `distance` the usual one from it to the target."""
     mm, px = held_out.rms_mm or 0.0, held_out.rms_px
@@ -51,9 +75,12 @@ def judge(
         )
     sharp = mm <= GOOD_MM or (px is not None and px <= GOOD_PX)
     # Misses far above the pixels' noise are the robot's. Its errors vary smoothly with its pose,
-    # so part of them hides in the answer, and more views do not average that out.
+    # so part of them hides in the answer, and more views do not average that out. Joint angles
+    # let the fit take out the largest such errors, which flange poses do not.
     bias = np.maximum(np.repeat([1, 1 / distance], 3) * mm / 1000, sigma * np.sqrt(inliers.sum()))
-    bias *= px is not None and not sharp
+    bias *= px is not None and (
+        not sharp or (session.robot.q is None and px > _ROBOT_SHOWS * noise_px)
+    )
     placed = 1000 * np.hypot(sigma, bias)[:3].max()
     grade = "good" if sharp and placed <= GOOD_MM else "rough"
     errors = f"{mm:.2f} mm" + ("" if px is None else f" or {px:.2f} px")
@@ -63,7 +90,7 @@ def judge(
     )
     if grade == "rough":
         text += (
-            " More views, turned further, would narrow it."
+            " More views, turned further, would narrow it." + joints
             if sharp
             else f" Look for play, sag or a bent target.{joints}"
         )

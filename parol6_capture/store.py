@@ -57,4 +57,4 @@ class Store:
 
     def close(self, failure: type[BaseException] | None = None) -> None:
         """What was not committed is given up."""
-        self.dataset.__exit__(failure)
+        self.dataset.close(failure)

@@ -21,7 +21,7 @@ from parol6_capture.png import PngEncoder
 from parol6_capture.row_log import RowLog
 from parol6_core.camera import Frame
 from parol6_core.errors import Refusal
-from parol6_core.files import cannot_write, is_scratch, write_bytes, write_yaml
+from parol6_core.files import cannot_write, is_scratch, write_bytes, write_text, write_yaml
 from parol6_core.poses import Array, to_xyz_quat
 from parol6_core.topics import SECOND
 
@@ -109,6 +109,10 @@ class DatasetWriter:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self.close(failure)
+
+    def close(self, failure: type[BaseException] | None = None) -> None:
+        """Release the folder. After a failure, first remove what was left unfinished."""
         with self._opened:
             if failure is None:
                 self.save()
@@ -136,7 +140,7 @@ class DatasetWriter:
         self.manifest = self.manifest.updated(counted, cameras)
         if read_manifest(self.folder) != self.manifest:
             self._table.sync()  # The manifest must never count rows that a power cut could take.
-            write_bytes(self.folder / layout.MANIFEST, self.manifest.text().encode())
+            write_text(self.folder / layout.MANIFEST, self.manifest.text())
         for index, record in enumerate(self.manifest.cameras):
             path = self.folder / layout.camera_file(index)
             if record.intrinsics and not path.exists():

@@ -126,7 +126,7 @@ class Recorder:
             self.commit()
 
     def commit(self) -> None:
-        self._fill_bag()
+        self._fill_bag(overtake=True)
         if self.store:
             totals = {
                 t: Counter(self._earlier.get(t, {})) + n for t, n in self.health.frames.items()
@@ -262,13 +262,18 @@ class Recorder:
         self._earlier = store.dataset.manifest.counts.frames or {}
         return store
 
-    def _fill_bag(self) -> None:
-        """A continuous recording bags every frame. The other modes bag those of their samples."""
+    def _fill_bag(self, overtake: bool = False) -> None:
+        """A continuous recording bags every frame. The other modes bag those of their samples.
+
+        Before a commit all else overtakes the undecided frames: it holds the last rows' joints.
+        """
         if self.store is None:
             while self._line and self._line[0][0].time < self._now - 3 * PATIENCE:
                 self._line.popleft()
             return
         ready, self._latched = self._latched, []
+        if overtake:
+            self._line = deque(sorted(self._line, key=lambda e: bool(e[1] and e[1].kept is None)))
         while self._line and ((frame := self._line[0][1]) is None or frame.kept is not None):
             message = self._line.popleft()[0]
             if frame is None or frame.kept or self.settings.mode == "continuous":

@@ -299,3 +299,17 @@ def test_a_urdf_with_other_names_labels_the_capture(tmp_path, builtin):
     record(tmp_path / "out", stream, joints=names, urdf=str(tmp_path / "mine.urdf"))
     assert float(rows(tmp_path / "out")[0]["z"]) == pytest.approx(0.834)
     assert_extracts_the_same(tmp_path / "out")
+
+
+def test_a_commit_bags_the_joints_of_its_last_rows(tmp_path):
+    """Late joints stand behind a frame that still waits, and a kill must not lose them."""
+    joints, frames = arm(1.0), camera(1, 1.2, latency_ms=0)
+    stalled = [m._replace(time=START + 1300 * MS) for m in joints[40:]]
+    recorder = Recorder(tmp_path / "out", Capture(cameras=ONE), with_bag=True)
+    recorder.start(START)
+    for message in in_order(joints[:40], frames, stalled):
+        recorder.receive(message)
+        recorder.tick(message.time)
+    recorder.commit()
+    assert recorder.waiting
+    assert extract(tmp_path / "out", tmp_path / "again").samples == recorder.count > 26

@@ -24,6 +24,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <!-- The other Python libraries come from pip, by setup.py: the distros' are absent or too old. -->
   <exec_depend>python3-numpy</exec_depend>

@@ -26,6 +26,7 @@ setup(
         "isal>=1.6",
         "jinja2>=3.0",
         "matplotlib>=3.6",
+        "msgpack>=1.0",
         "numba>=0.59",
         "numpy>=1.23",
         "opencv-python-headless>=4.8",

@@ -1,0 +1,218 @@
+"""The one checked move: inside the limits, and clear of the arm and the cell all the way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parol6_core.arm.body import Body
+from parol6_core.arm.bullet import BulletArm, pybullet
+from parol6_core.arm.kinematics import LINKS
+from parol6_core.arm.tools import JAW_SIZE_M, STROKE_M, jaw_poses, with_tool
+from parol6_core.cell import Box, Cell
+from parol6_core.devices import Arm
+from parol6_core.errors import Refusal
+from parol6_core.poses import Array, to_xyz_quat
+from parol6_core.results import HandEyeResult
+
+UNCALIBRATED_CLEARANCE_M = 0.05
+"""A common homing error puts the tool 30 mm off."""
+
+_STEP_M = 0.004  # The furthest that any point moves between two checks near a limit.
+_LOOK_AHEAD_M = 0.02
+_LIMIT_TOLERANCE = 5e-4  # Two motor steps: an arm that was sent to a limit may report past it.
+_TABLE = "the table"
+
+
+class Unsafe(Refusal):
+    """A move was refused, and the arm has not moved."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    name: str
+    body: int
+    link: int = -1
+
+
+@dataclass(frozen=True)
+class _Pair:
+    moving: _Part
+    other: _Part
+    clearance: float
+    first_joint: int
+    """The joints before it move both parts alike."""
+    of_tip: bool = False
+
+
+class Guard:
+    """Judges reported angles. With a calibration it adds the offsets, and lets the arm nearer.
+
+    It is not for two threads at once.
+    """
+
+    def __init__(self, body: Body, cell: Cell, calibration: HandEyeResult | None = None) -> None:
+        self.cell, self.body = cell, with_tool(body, cell.tool)
+        self.chain, self.limits = self.body.chain, cell.limits(body.chain.limits)
+        self.offsets, self.clearance = np.zeros(6), max(cell.clearance_m, UNCALIBRATED_CLEARANCE_M)
+        if calibration and calibration.joint_offsets_sigma_rad is not None:
+            self.offsets, self.clearance = calibration.true_joints(np.zeros(6)), cell.clearance_m
+        self._arm = BulletArm(self.body)
+        tips = [cell.tip] if cell.tip else []
+        if cell.tool == "ssg48":
+            tips.append(_swept_jaws())
+        carried = [*cell.mounted, *tips]
+        self._carried = [(self._add(box), box.T) for box in carried]
+        self._pairs = list(self._watched(len(cell.mounted)))
+        self._clearances = np.array([pair.clearance for pair in self._pairs])
+        self._of_tip = np.array([pair.of_tip for pair in self._pairs])
+        self._first_joints = np.array([pair.first_joint for pair in self._pairs])
+        reach = max(
+            [np.linalg.norm(self.body.meshes[-1].vertices, axis=1).max()]
+            + [
+                np.linalg.norm((self.chain.T_L6_tool0 @ box.T)[:3, 3])
+                + np.linalg.norm(box.size_m) / 2
+                for box in carried
+            ]
+        )
+        lengths = np.linalg.norm(self.chain.origins[:, :3, 3], axis=1)
+        self._levers = reach + np.append(np.cumsum(lengths[:0:-1])[::-1], 0.0)
+
+    def objection(self, start: ArrayLike, end: ArrayLike, touch: bool = False) -> str | None:
+        """Why the straight way in joint space is unsafe, or None. With `touch` the tip may touch.
+
+        An arm that starts too near something, or outside the cell's limits, may move away.
+        """
+        start, end = np.asarray(start, float), np.asarray(end, float)
+        if end.shape != (6,) or not np.isfinite([start, end]).all():
+            return "the target is not six finite angles"
+        lower = np.minimum(self.limits[:, 0], start).clip(
+            self.chain.limits[:, 0] - _LIMIT_TOLERANCE
+        )
+        upper = np.maximum(self.limits[:, 1], start).clip(
+            None, self.chain.limits[:, 1] + _LIMIT_TOLERANCE
+        )
+        for joint in np.flatnonzero((end < lower - 1e-9) | (end > upper + 1e-9)):
+            angle, (least, most) = np.degrees(end[joint]), np.degrees(self.limits[joint])
+            return f"J{joint + 1} at {angle:.1f}° is outside {least:.1f} to {most:.1f}°"
+        watched = np.flatnonzero(~(self._of_tip & touch))
+        # No point of a pair moves further than this, relative to the other, over the whole way.
+        sweeps = np.cumsum((self._levers * np.abs(end - start))[::-1])[::-1]
+        sweeps = np.maximum(sweeps[self._first_joints[watched]], 1e-12)
+        gaps = self._gaps(start, watched)
+        needed = np.minimum(self._clearances[watched], gaps - 1e-6)
+        due, share = np.maximum(gaps - needed, _STEP_M) / sweeps, 0.0
+        while share < 1:
+            share = min(due.min(), 1.0)
+            now = np.flatnonzero((due <= share + _STEP_M / sweeps / 2) | (share == 1))
+            slack = self._gaps(start + share * (end - start), watched[now]) - needed[now]
+            if slack.min() < 0:
+                return self._complaint(self._pairs[watched[now[slack.argmin()]]])
+            due[now] = share + np.maximum(slack, _STEP_M) / sweeps[now]
+        return None
+
+    def is_clear(self, q: Array, touch: bool = False, spare: float = 0.0) -> bool:
+        """Whether a pose keeps every clearance, with `spare` metres (up to 0.02) over."""
+        if not ((q >= self.limits[:, 0]) & (q <= self.limits[:, 1])).all():
+            return False
+        watched = np.flatnonzero(~(self._of_tip & touch))
+        clearances = self._clearances[watched]
+        return bool((self._gaps(q, watched) >= clearances + spare * (clearances > 0)).all())
+
+    def route(
+        self, start: Array, end: Array, through: Sequence[Array] = (), touch: bool = False
+    ) -> list[Array] | None:
+        """Waypoints that end in `end`: straight, or by way of one of `through`. None if blocked."""
+        for way in ([end], *([via, end] for via in through)):
+            if not any(self.objection(*leg, touch) for leg in pairwise([start, *way])):
+                return way
+        return None
+
+    def contact(self, q: Array) -> tuple[str, str] | None:
+        """Two things that touch in a pose, whatever the clearances."""
+        gaps = self._gaps(q, np.arange(len(self._pairs)))
+        pair = self._pairs[int(gaps.argmin())]
+        return (pair.moving.name, pair.other.name) if gaps.min() < 0 else None
+
+    def _complaint(self, pair: _Pair) -> str:
+        near = f"come within {1000 * pair.clearance:.0f} mm of" if pair.clearance else "touch"
+        return f"{pair.moving.name} would {near} {pair.other.name}"
+
+    def _add(self, box: Box) -> _Part:
+        client, place = self._arm.client, to_xyz_quat(box.T).tolist()
+        halves = [side / 2 for side in box.size_m]
+        shape = pybullet.createCollisionShape(
+            pybullet.GEOM_BOX, halfExtents=halves, physicsClientId=client
+        )
+        body = pybullet.createMultiBody(0, shape, -1, place[:3], place[3:], physicsClientId=client)
+        return _Part(box.name if box.name.startswith("the ") else f"the {box.name}", body)
+
+    def _watched(self, first_tip: int) -> Iterator[_Pair]:
+        links = [_Part(name, self._arm.id, index - 1) for index, name in enumerate(LINKS)]
+        links[-1] = replace(links[-1], name="the tool")
+        table = Box(name=_TABLE, size_m=(5, 5, 1), xyz_m=(0, 0, self.cell.table_z_m - 0.5))
+        around = [self._add(box) for box in (table, *self.cell.obstacles)]
+        # Wrong joint zeros hardly move one link towards the next but one, so those need not
+        # keep apart. They do bring the wrist towards the base.
+        for a in range(1, len(links)):
+            yield from (_Pair(links[a], part, self.clearance * (a > 1), 0) for part in around)
+            for b in range(a - 1):
+                yield _Pair(links[a], links[b], self.clearance * (a > 4 and b < 3), b)
+        for number, (part, _) in enumerate(self._carried):
+            yield from (_Pair(part, o, self.clearance, 0, number >= first_tip) for o in around)
+            for b, share in enumerate((1, 1, 1, 0.5, 0.2)):
+                yield _Pair(part, links[b], share * self.clearance, b)
+
+    def _gaps(self, q: Array, pairs: Array) -> Array:
+        """Each pair's distance, as far as it is within reach of its clearance."""
+        true, client = q + self.offsets, self._arm.client
+        self._arm.place(true)
+        if self._carried:
+            T_base_tool = self.chain.forward(true, "tool0")
+            places = to_xyz_quat(T_base_tool @ [T for _, T in self._carried]).tolist()
+            for (part, _), place in zip(self._carried, places, strict=True):
+                pybullet.resetBasePositionAndOrientation(part.body, place[:3], place[3:], client)
+        gaps = np.empty(len(pairs))
+        for row, number in enumerate(pairs.tolist()):
+            pair = self._pairs[number]
+            a, b, reach = pair.moving, pair.other, pair.clearance + _LOOK_AHEAD_M
+            points = pybullet.getClosestPoints(
+                a.body, b.body, reach, a.link, b.link, physicsClientId=client
+            )
+            gaps[row] = min([reach, *(point[8] for point in points)])
+        return gaps
+
+
+def _swept_jaws() -> Box:
+    size = (JAW_SIZE_M[0], STROKE_M + 2 * JAW_SIZE_M[1], JAW_SIZE_M[2])
+    return Box(name="jaws", size_m=size, xyz_m=(0, 0, jaw_poses(0)[0, 2, 3]))
+
+
+class GuardedArm:
+    """An arm that makes only the moves that its guard allows."""
+
+    def __init__(self, arm: Arm, guard: Guard) -> None:
+        self.guard, self._arm = guard, arm
+        self.joints, self.grip, self.stop = arm.joints, arm.grip, arm.stop
+
+    def move(self, q: Array, speed: float = 1.0, touch: bool = False) -> None:
+        """With `touch`, the tip alone may come near things, and touch them."""
+        self._require_safe(q, touch)
+        try:
+            self._arm.move(q, speed)
+        except BaseException:  # Ctrl-C too: a move outlives the program that asked for it.
+            self._arm.stop()
+            raise
+
+    def follow(self, q: Array, touch: bool = False) -> bool:
+        self._require_safe(q, touch)
+        return self._arm.follow(q)
+
+    def _require_safe(self, q: Array, touch: bool) -> None:
+        if objection := self.guard.objection(self._arm.joints(), q, touch):
+            raise Unsafe(
+                f"The arm did not move, because {objection}. Choose another way, or correct the "
+                "cell's file."
+            )

@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from parol6_calib.pose_table import Robot
+from parol6_core.arm.controller_angles import from_controller
 from parol6_core.poses import Array, from_xyz_quat, to_xyz_quat
-
-_CONTROLLER_SIGNS = np.array([1, 1, -1, -1, -1, -1])
-_CONTROLLER_ZEROS = np.radians([0, -90, 180, 0, 0, 180])
 
 
 def w_first(poses: Array) -> Array:
@@ -28,4 +24,4 @@ def robot_readings(robot: Robot) -> Iterator[tuple[str, Array]]:
             "- zero), "
             "with signs +,+,-,-,-,- and zeros 0,-90,180,0,0,180 degrees)"
         )
-        yield fix, robot.chain.forward(_CONTROLLER_SIGNS * (robot.q - _CONTROLLER_ZEROS), "tool0")
+        yield fix, robot.chain.forward(from_controller(robot.q), "tool0")

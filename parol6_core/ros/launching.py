@@ -1,12 +1,19 @@
 """What our launch files share."""
 
 import atexit
+import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    LogInfo,
+    OpaqueFunction,
+    SetEnvironmentVariable,
+    Shutdown,
+)
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -24,6 +31,16 @@ SCENE: Arguments = {
     "labels": ("", "Images beside colour: depth, mask, or depth,mask."),
     "meshes": ("", "A folder of STL files, builtin or cad. Empty: cad if installed."),
     "renderer": ("", "fast or pybullet. Empty: as in the configuration."),
+}
+PHYSICAL: Arguments = {
+    "address": ("127.0.0.1:5001", "HOST:PORT of parol6-server."),
+    "cell": ("", "The cell.yaml that moves are checked against. The physical arm needs one."),
+    "device": ("/dev/video0", "The USB camera, or none to start no camera node."),
+    "camera": ("", "The lens: a camera_info file or a hand-eye result. Empty: the calibration's."),
+    "calibration": ("", "A hand-eye result, for its joint offsets."),
+    "tcp": ("", "A TCP result, for the tcp frame."),
+    "speed": ("", "The share of the arm's top speed, up to 1. Empty: slow."),
+    "network": ("false", "Whether other machines may find the nodes, and so move the arm."),
 }
 
 
@@ -73,6 +90,35 @@ def our_node(executable: str, values: Mapping[str, str], ends_launch: bool = Tru
         on_exit=on_exit(executable, ends_launch),
         sigterm_timeout="60",  # Time to finish writing, even on a slow disk.
     )
+
+
+def physical_arm(values: Mapping[str, str]) -> list[Any]:
+    """The driver and the camera, from the values of PHYSICAL.
+
+    Put these actions first, since they also keep every later node on localhost.
+    """
+    if not values["cell"]:
+        raise Refusal(
+            "The physical arm needs cell:=FILE. Copy one of config/cell_*.yaml, and measure yours."
+        )
+    actions = [] if switch(dict(values), "network") else _localhost_only()
+    driver = {name: values[name] for name in ("address", "cell", "calibration", "tcp", "speed")}
+    actions.append(our_node("driver_node", driver))
+    if values["device"].lower() not in ("", "none"):
+        camera = {"device": values["device"], "camera": values["camera"] or values["calibration"]}
+        actions.append(our_node("camera_node", camera))
+    return actions
+
+
+def _localhost_only() -> list[Any]:
+    """After Humble, any terminal on this machine finds such nodes. On Humble it has to match."""
+    if os.environ.get("ROS_DISTRO") == "humble":
+        hint = "The nodes are on localhost only. In other terminals: export ROS_LOCALHOST_ONLY=1"
+        return [SetEnvironmentVariable("ROS_LOCALHOST_ONLY", "1"), LogInfo(msg=hint)]
+    return [
+        SetEnvironmentVariable("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"),
+        SetEnvironmentVariable("ROS_STATIC_PEERS", ""),
+    ]
 
 
 def rviz(image_topics: Sequence[str], ends_launch: bool) -> Node:

@@ -34,17 +34,18 @@ class Brake:
         with signals_held(), self._link.exchange([protocol.STOP]) as exchange:
             began = time.monotonic()
             until = began + (_PLANNING_S if in_flight else STILL_S)
-            accepted, warned = self._cancelled, False
+            accepted, warned, heard_at = self._cancelled, False, 0.0
             while True:
                 exchange.send()
                 sent = time.monotonic()
                 time.sleep(_PERIOD_S)
-                heard = any(reply.kind == protocol.DONE for reply in exchange.replies())
+                if any(reply.kind == protocol.DONE for reply in exchange.replies()):
+                    heard_at = sent
                 reading = self._stream.fresh()
                 if reading and reading.status.accepted not in (accepted, reading.status.completed):
                     accepted, until = reading.status.accepted, sent + _PLANNING_S
                 still = reading is None or (reading.still_s >= STILL_S and reading.arrived > until)
-                if heard and still and sent >= until:
+                if still and heard_at >= until:
                     self._cancelled = accepted
                     return reading is not None
                 if sent > until + _WARN_S and reading is None:

@@ -16,7 +16,7 @@ from parol6_driver import protocol
 from parol6_driver.brake import STILL_S, Brake
 from parol6_driver.link import Link
 from parol6_driver.protocol import Request, Status, Version
-from parol6_driver.signals import signals_held, stopping_on_signals
+from parol6_driver.signals import stopping_on_signals
 from parol6_driver.stream import POLL_S, Reading, Stream
 
 PAUSE_S = 60.0
@@ -89,6 +89,7 @@ class Controller:
         self._exits.callback(self._stream.close)
         self._exits.enter_context(stopping_on_signals(self._stop_or_warn))
         atexit.register(self.close)
+        self._exits.callback(atexit.unregister, self.close)
         threading.Thread(target=self._watch, name="parol6 watch", daemon=True).start()
 
     def reading(self) -> Reading:
@@ -244,13 +245,9 @@ class Controller:
 
     def close(self) -> None:
         """Stop the arm, and let go of it."""
-        with signals_held():
-            try:
-                self.stop()
-            finally:
-                self._closed.set()
-                atexit.unregister(self.close)
-                self._exits.close()
+        with self._exits:
+            self._exits.callback(self._closed.set)
+            self.stop()
 
     def _require_no_stop_since(self, stops: int) -> None:
         if self._stops != stops:
@@ -267,7 +264,7 @@ class Controller:
                 return status
             if reading.arrived > deadline:
                 raise Refusal(
-                    f"The arm is busy with other commands, or the status is another arm's. {_OTHERS}"
+                    f"The arm has other commands, or the status is another arm's. {_OTHERS}"
                 )
             time.sleep(POLL_S)
 

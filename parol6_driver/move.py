@@ -12,7 +12,7 @@ from parol6_driver.controller import Controller, same_pose
 from parol6_driver.stream import Reading
 
 _STRAY = np.radians(1.0)
-_LAG_S = 0.5
+_LAG_S = 1.0  # Longer than the server repeats a silent board's last angles.
 _STALL_S = 3.0
 _SPARE_S = 10.0
 

@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 from parol6_core.arm.body import Body
 from parol6_core.arm.mesh import Mesh, bounding_sphere, face_areas, shape_mesh, unit
 from parol6_core.cache import cache_path, cached_arrays
+from parol6_core.camera import View
 from parol6_core.poses import Array
 from parol6_sim.render.simplify import simplified
 from parol6_sim.render.visibility import seen_vertices
@@ -41,7 +42,11 @@ def load_model(body: Body) -> Model:
 
 
 def build_model(meshes: list[Mesh]) -> Model:
-    parts = [part for mesh in meshes for part in levels(mesh)]
+    return packed(meshes, [part for mesh in meshes for part in levels(mesh)])
+
+
+def packed(meshes: list[Mesh], parts: list[Mesh]) -> Model:
+    """The model of meshes whose levels, equally many for each, are `parts`."""
     sizes = np.array([(len(part.vertices), len(part.faces)) for part in parts])
     ends = sizes.cumsum(axis=0)
     return Model(
@@ -51,6 +56,20 @@ def build_model(meshes: list[Mesh]) -> Model:
         np.stack([ends - sizes, ends], axis=2).reshape(len(meshes), -1, 4),
         np.array([np.append(*bounding_sphere(mesh)) for mesh in meshes]),
     )
+
+
+def pixel_sizes(centres: Array, radii: Array, view: View) -> Array:
+    """For spheres in the camera's frame, the least length in each that can span a pixel."""
+    nearest = np.maximum(centres[..., 2] - radii, view.near)
+    # Away from the optical axis, a step looks larger by the secant of the angle.
+    tangent = (np.linalg.norm(centres[..., :2], axis=-1) + radii) / nearest
+    pixel = nearest / (max(view.camera.fx, view.camera.fy) * np.sqrt(1 + tangent**2))
+    # The near plane may cut a mesh open, and only the finest level has its inside.
+    return np.where(nearest > view.near, pixel, 0.0)
+
+
+def coarsest_level(allowed_m: Array) -> Array:
+    return np.maximum(np.searchsorted(TOLERANCES_M, allowed_m, side="right") - 1, 0)
 
 
 def levels(mesh: Mesh) -> Iterator[Mesh]:

@@ -8,7 +8,7 @@ from parol6_core.arm.body import Body
 from parol6_core.arm.mesh import unit
 from parol6_core.camera import Frame, View
 from parol6_core.poses import Array, inverse, transform
-from parol6_sim.render.detail import TOLERANCES_M, Model, load_model
+from parol6_sim.render.detail import Model, coarsest_level, load_model, pixel_sizes
 from parol6_sim.render.floor import empty_scene
 from parol6_sim.render.look import TO_LIGHT
 from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, Lens, draw
@@ -67,20 +67,12 @@ class _FixedCamera:
 
     def _allowed_error(self, T_camera_links: Array) -> Array:
         """For each link, the error in metres that stays under MAX_ERROR_PX."""
-        camera, near = self._view.camera, self._view.near
         centres = transform(T_camera_links, self._model.spheres[:, :3])
-        radii = self._model.spheres[:, 3]
-        nearest = np.maximum(centres[..., 2] - radii, near)
-        # Away from the optical axis, a step looks larger by the secant of the angle.
-        tangent = (np.linalg.norm(centres[..., :2], axis=-1) + radii) / nearest
-        pixel = nearest / (max(camera.fx, camera.fy) * np.sqrt(1 + tangent**2))
-        # The near plane may cut a link open, and only the finest level has its inside.
-        return np.where(nearest > near, MAX_ERROR_PX * pixel, 0.0)
+        return MAX_ERROR_PX * pixel_sizes(centres, self._model.spheres[:, 3], self._view)
 
     def _parts(self, allowed: Array) -> Array:
         """For each link, its coarsest part within the error: the ranges of vertices and faces."""
-        level = np.maximum(np.searchsorted(TOLERANCES_M, allowed, side="right") - 1, 0)
-        return self._model.parts[np.arange(allowed.shape[-1]), level]
+        return self._model.parts[np.arange(allowed.shape[-1]), coarsest_level(allowed)]
 
     def _draw(self, poses: Array, parts: Array, first_link: int) -> Array:
         shapes = self._model.vertices, self._model.faces, parts[first_link:]

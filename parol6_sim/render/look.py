@@ -7,3 +7,7 @@ TILE_COLORS = ((239.0, 239.0, 239.0), (162.0, 186.0, 224.0))
 SKY_COLOR = (255.0, 255.0, 255.0)
 TO_LIGHT = (-0.12, 0.25, 0.96)
 """The direction to the sun, in the base frame."""
+AMBIENT, SUN, FILL = 0.42, 0.42, 0.34
+"""Strengths. The fill light, at the camera, gives shape to the side that the sun does not reach."""
+PAPER_WHITE = 0.8
+"""Stays under 1 in that light: a clipped white would move the edges of a calibration board."""

@@ -56,24 +56,39 @@ def draw(
     height, width = keys.shape
     box = np.array([width, height, 0, 0])
     for i in range(len(parts)):
-        xs, ys, zs = _rows(vertices, parts[i, 0], parts[i, 1])
+        xs, ys, zs = coordinates(vertices, parts[i, 0], parts[i, 1])
         own, T = faces[parts[i, 2] : parts[i, 3]], T_camera_parts[i]
-        u, v, w, cells = _project(xs, ys, zs, T, lens, width, height)
-        if _all_within(w, DEPTH_SCALE / lens.near):
+        u, v, w, cells = project(xs, ys, zs, T, lens, width, height)
+        if all_within(w, DEPTH_SCALE / lens.near):
             _grow(box, cells, width, height)
-            numbers = chosen = _facing(own, _near_a_centre(own, cells), u, v)
+            numbers = chosen = facing(own, near_a_centre(own, cells), u, v)
         else:
             box[0], box[1], box[2], box[3] = 0, 0, width, height
-            u, v, w, own, origins = _clip(xs, ys, zs, own, T, lens)
-            chosen = _facing(own, np.arange(len(own)).astype(np.uint32), u, v)
+            u, v, w, own, origins = clip(xs, ys, zs, own, T, lens)
+            chosen = facing(own, np.arange(len(own)).astype(np.uint32), u, v)
             numbers = origins[chosen]
-        shapes, lines = _set_up(own, chosen, u, v, w, height)
-        _fill(keys, shapes, _spans(shapes, lines, width), numbers, parts[i, 2])
+        cover(keys, own, chosen, u, v, w, numbers, parts[i, 2])
     return box
 
 
 @inlined
-def _rows(vertices: Array, start: int, end: int) -> tuple[Array, Array, Array]:
+def cover(
+    keys: Array,
+    faces: Array,
+    chosen: Array,
+    u: Array,
+    v: Array,
+    w: Array,
+    numbers: Array,
+    first_face: int,
+) -> None:
+    """Draw the chosen faces, which are on the screen already, as `first_face + numbers`."""
+    shapes, lines = _set_up(faces, chosen, u, v, w, keys.shape[0])
+    _fill(keys, shapes, _spans(shapes, lines, keys.shape[1]), numbers, first_face)
+
+
+@inlined
+def coordinates(vertices: Array, start: int, end: int) -> tuple[Array, Array, Array]:
     return vertices[0, start:end], vertices[1, start:end], vertices[2, start:end]
 
 
@@ -99,23 +114,29 @@ def _next_centre(position: float, size: int) -> int:
     return int(np.ceil(min(max(position, 0.0), float(size))))
 
 
+@inlined
+def cell(column: float, row: float, width: int, height: int) -> int:
+    """Next row << 16 | next column."""
+    return _next_centre(row, height) << 16 | _next_centre(column, width)
+
+
 @kernel
-def _project(
+def project(
     xs: Array, ys: Array, zs: Array, T: Array, lens: Lens, width: int, height: int
 ) -> tuple[Array, Array, Array, Array]:
-    """Each vertex on the screen, and its cell: next row << 16 | next column."""
+    """Each vertex on the screen, and its cell."""
     count = len(xs)
     u, v, w, cells = np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.uint32)
     T = T.copy()  # A private copy cannot alias the outputs, which lets the loop vectorise.
     for i in range(count):
         column, row, w[i] = _on_screen(_moved(T, xs[i], ys[i], zs[i]), lens)
         u[i], v[i] = column, row
-        cells[i] = _next_centre(row, height) << 16 | _next_centre(column, width)
+        cells[i] = cell(column, row, width, height)
     return u, v, w, cells
 
 
 @kernel
-def _all_within(w: Array, limit: float) -> bool:
+def all_within(w: Array, limit: float) -> bool:
     outside = 0
     for i in range(len(w)):
         outside += (w[i] <= 0) | (w[i] > limit)
@@ -133,7 +154,7 @@ def _grow(box: Array, cells: Array, width: int, height: int) -> None:
 
 
 @kernel
-def _near_a_centre(faces: Array, cells: Array) -> Array:
+def near_a_centre(faces: Array, cells: Array) -> Array:
     """The faces that have a pixel centre in their bounding box."""
     found = np.empty(len(faces) + 1, np.uint32)
     count = uint64(0)
@@ -146,7 +167,7 @@ def _near_a_centre(faces: Array, cells: Array) -> Array:
 
 
 @kernel
-def _facing(faces: Array, chosen: Array, u: Array, v: Array) -> Array:
+def facing(faces: Array, chosen: Array, u: Array, v: Array) -> Array:
     """Those of the chosen faces that look at the camera."""
     count = uint64(0)
     for face in chosen:
@@ -157,7 +178,7 @@ def _facing(faces: Array, chosen: Array, u: Array, v: Array) -> Array:
 
 
 @kernel
-def _clip(
+def clip(
     xs: Array, ys: Array, zs: Array, faces: Array, T: Array, lens: Lens
 ) -> tuple[Array, Array, Array, Array, Array]:
     """Cut faces at the near plane: new u, v, w and faces, and the face that each came from."""

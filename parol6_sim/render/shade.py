@@ -8,11 +8,10 @@ import numpy as np
 from numba import uint64
 
 from parol6_core.poses import Array
-from parol6_sim.render.look import ARM_GREY
+from parol6_sim.render.look import AMBIENT, ARM_GREY, FILL, SUN
 from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, FACE_MASK, Lens, inlined, kernel
 
-# The fill light sits at the camera. It gives shape to the side that the sun does not reach.
-_AMBIENT, _SUN, _FILL, _HIGHLIGHT = 0.42, 0.42, 0.34, 0.08
+_HIGHLIGHT = 0.08
 _BATCH = 2048  # Pixels. Their working arrays stay in the processor's cache.
 
 Triple = tuple[float, float, float]
@@ -104,24 +103,28 @@ def _normals(
         ahead = T[link, 2, 0], T[link, 2, 1], T[link, 2, 2]
         offset = x[i] - T[link, 0, 3], y[i] - T[link, 1, 3], z[i] - T[link, 2, 3]
         point = (
-            _dot((right[0], down[0], ahead[0]), offset),
-            _dot((right[1], down[1], ahead[1]), offset),
-            _dot((right[2], down[2], ahead[2]), offset),
+            dot((right[0], down[0], ahead[0]), offset),
+            dot((right[1], down[1], ahead[1]), offset),
+            dot((right[2], down[2], ahead[2]), offset),
         )
-        n = _at(fields, face, 0, point), _at(fields, face, 1, point), _at(fields, face, 2, point)
-        normals[0, i], normals[1, i], normals[2, i] = _dot(right, n), _dot(down, n), _dot(ahead, n)
+        n = (
+            normal_along(fields, face, 0, point),
+            normal_along(fields, face, 1, point),
+            normal_along(fields, face, 2, point),
+        )
+        normals[0, i], normals[1, i], normals[2, i] = dot(right, n), dot(down, n), dot(ahead, n)
     return links, normals
 
 
 @inlined
-def _dot(a: Triple, b: Triple) -> float:
+def dot(a: Triple, b: Triple) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @inlined
-def _at(fields: Array, face: int, axis: int, point: Triple) -> float:
+def normal_along(fields: Array, face: int, axis: int, point: Triple) -> float:
     slope = fields[face, axis, 0], fields[face, axis, 1], fields[face, axis, 2]
-    return _dot(slope, point) + fields[face, axis, 3]
+    return dot(slope, point) + fields[face, axis, 3]
 
 
 @kernel
@@ -130,11 +133,11 @@ def _lit(nx: Array, ny: Array, nz: Array, x: Array, y: Array, z: Array, sun: Tri
     grey = np.empty(len(x), np.uint8)
     for i in range(len(x)):
         normal, ray = (nx[i], ny[i], nz[i]), (x[i], y[i], z[i])
-        per_normal = 1 / np.sqrt(_dot(normal, normal) + 1e-100)
-        per_ray = 1 / np.sqrt(_dot(ray, ray))
-        to_sun = _dot(normal, sun) * per_normal
-        to_eye = -_dot(normal, ray) * per_normal * per_ray
-        mirrored = max(2 * to_sun * to_eye + _dot(sun, ray) * per_ray, 0.0)
-        diffuse = _AMBIENT + _SUN * max(to_sun, 0.0) + _FILL * max(to_eye, 0.0)
+        per_normal = 1 / np.sqrt(dot(normal, normal) + 1e-100)
+        per_ray = 1 / np.sqrt(dot(ray, ray))
+        to_sun = dot(normal, sun) * per_normal
+        to_eye = -dot(normal, ray) * per_normal * per_ray
+        mirrored = max(2 * to_sun * to_eye + dot(sun, ray) * per_ray, 0.0)
+        diffuse = AMBIENT + SUN * max(to_sun, 0.0) + FILL * max(to_eye, 0.0)
         grey[i] = np.int32(255 * (ARM_GREY * diffuse + _HIGHLIGHT * mirrored**8) + 0.5)
     return grey

@@ -1,0 +1,187 @@
+"""From the face that each sample shows to its depth, normal and own colour."""
+
+import numpy as np
+from numba import uint32, uint64
+
+from parol6_core.poses import Array
+from parol6_sim.render.batch import MESH, ONE, PLANE, SHEET, ZERO, Record
+from parol6_sim.render.raster import inlined, kernel
+from parol6_sim.render.shade import Triple, dot, normal_along
+from parol6_sim.render.texture import blend, pattern_at, print_mean, word_of
+
+_PER_BYTE = np.float32(1 / 255)
+_TINY = np.float32(1e-20)
+_MIN_FACING = np.float32(0.01)
+_FIXED_POINT = np.float32(2**24)
+_WHITE = 0xFFFFFF
+
+
+@kernel
+def find_surfaces(
+    b: Record, count: int, parts: Array, owners: Array, fields: Array, atlas: Array, rays: Array
+) -> None:
+    for i in range(count):
+        b.z[i] = ONE / b.w[i] if b.w[i] > 0 else ZERO
+        b.part[i] = owners[b.face[i]]
+    start = 0
+    while start < count:  # Neighbours mostly show the same part, and share its look-ups.
+        end = start + 1
+        while end < count and b.part[end] == b.part[start]:
+            end += 1
+        part, first, last = parts[b.part[start]], uint64(start), uint64(end)
+        _material(b, first, last, part)
+        if part.kind == MESH:
+            _on_mesh(b, first, last, part, fields)
+        else:
+            _on_plane(b, first, last, part)
+        if part.kind == SHEET:
+            _printed(b, first, last, part, atlas, rays)
+        start = end
+    _directions(b, count)
+    _patterns(b, count, parts, atlas)
+
+
+@inlined
+def _row(T: Array, row: int) -> Triple:
+    return T[row, 0], T[row, 1], T[row, 2]
+
+
+@inlined
+def _own_point(b: Record, i: int, T: Array) -> Triple:
+    ray = b.x[i], b.y[i], ONE
+    return (
+        dot(_row(T, 0), ray) * b.z[i] + T[0, 3],
+        dot(_row(T, 1), ray) * b.z[i] + T[1, 3],
+        dot(_row(T, 2), ray) * b.z[i] + T[2, 3],
+    )
+
+
+@inlined
+def _material(b: Record, first: int, last: int, part: Record) -> None:
+    red, green, blue = part.color[0], part.color[1], part.color[2]
+    roughness, metalness, density = part.roughness, part.metalness, part.texels_per_px
+    lift = ZERO if part.kind == PLANE else ONE
+    for i in range(first, last):
+        b.red[i], b.green[i], b.blue[i], b.lift[i] = red, green, blue, lift
+        b.roughness[i], b.metalness[i], b.level[i] = roughness, metalness, density
+
+
+@inlined
+def _on_mesh(b: Record, first: int, last: int, part: Record, fields: Array) -> None:
+    T = part.to_own
+    for i in range(first, last):
+        p, face = _own_point(b, i, T), b.face[i]
+        n = (
+            normal_along(fields, face, 0, p),
+            normal_along(fields, face, 1, p),
+            normal_along(fields, face, 2, p),
+        )
+        # Normals go by the inverse transpose, which is right for a stretched mesh too.
+        b.nx[i] = dot((T[0, 0], T[1, 0], T[2, 0]), n)
+        b.ny[i] = dot((T[0, 1], T[1, 1], T[2, 1]), n)
+        b.nz[i] = dot((T[0, 2], T[1, 2], T[2, 2]), n)
+        x, y, z = p[0] * part.repeats[0], p[1] * part.repeats[1], p[2] * part.repeats[2]
+        b.s[i] = y if abs(n[0]) > max(abs(n[1]), abs(n[2])) else x
+        b.t[i] = (y if abs(n[2]) >= max(abs(n[0]), abs(n[1])) else -z) * part.aspect
+
+
+@inlined
+def _on_plane(b: Record, first: int, last: int, part: Record) -> None:
+    """For the plane z = 0 of the part's own frame, from either side."""
+    T = part.to_own
+    across, down, normal = _row(T, 0), _row(T, 1), _row(T, 2)
+    s, t, height = T[0, 3], T[1, 3], T[2, 3]
+    per_s, per_t = part.repeats[0], part.repeats[1] * part.aspect
+    side = ONE if height > 0 else -ONE
+    for i in range(first, last):
+        ray = b.x[i], b.y[i], ONE
+        b.nx[i], b.ny[i], b.nz[i] = side * normal[0], side * normal[1], side * normal[2]
+        b.s[i] = (dot(across, ray) * b.z[i] + s) * per_s
+        b.t[i] = (dot(down, ray) * b.z[i] + t) * per_t
+
+
+@inlined
+def _printed(b: Record, first: int, last: int, part: Record, atlas: Array, rays: Array) -> None:
+    """Meet the sheet's plane with each exact ray, and average the print over the pixel.
+
+    The box has the pixel's own spread along each of the image's axes. An edge that runs along
+    one of them, as on any board, is therefore as sharp as it should be at every tilt.
+    """
+    T = part.to_own
+    start, width, height = (
+        np.int64(part.texture[0]),
+        np.int64(part.texture[1]),
+        np.int64(part.texture[2]),
+    )
+    per_u, per_v = part.repeats[0] * width, part.repeats[1] * height
+    for i in range(first, last):
+        ray, row, column = (b.x[i], b.y[i], ONE), b.row[i], b.column[i]
+        per_closing = ONE / dot(_row(T, 2), ray)
+        exact = -T[2, 3] * per_closing
+        if abs(exact * b.w[i] - 1) < 0.05:  # Edge-on, a ray may all but miss the plane.
+            b.z[i] = exact
+        if T[2, 3] > 0:
+            continue
+        p = _own_point(b, i, T)
+        du = dv = 0.0
+        for next_row, next_column in ((row, uint32(column + 1)), (uint32(row + 1), column)):
+            dx = rays[0, next_row, next_column] - rays[0, row, column]
+            dy = rays[1, next_row, next_column] - rays[1, row, column]
+            back = (T[2, 0] * dx + T[2, 1] * dy) * per_closing
+            step = dx - ray[0] * back, dy - ray[1] * back, -back
+            du, dv = du + dot(_row(T, 0), step) ** 2, dv + dot(_row(T, 1), step) ** 2
+        u, v = p[0] * per_u, p[1] * per_v
+        du, dv = np.sqrt(du) * b.z[i] * per_u, np.sqrt(dv) * b.z[i] * per_v
+        red = green = blue = print_mean(atlas, start, width, height, u, v, du, dv)
+        if part.texture[3] == 3:
+            layer = (width + 1) * (height + 1)
+            green = print_mean(atlas, start + layer, width, height, u, v, du, dv)
+            blue = print_mean(atlas, start + 2 * layer, width, height, u, v, du, dv)
+        b.red[i] *= red * _PER_BYTE
+        b.green[i] *= green * _PER_BYTE
+        b.blue[i] *= blue * _PER_BYTE
+
+
+@kernel
+def _directions(b: Record, count: int) -> None:
+    """Unit normals and vectors to the eye, and the texels that a pixel spans, in `level`."""
+    for i in range(count):
+        normal, ray = (b.nx[i], b.ny[i], b.nz[i]), (b.x[i], b.y[i], ONE)
+        per_normal, per_ray = (
+            ONE / np.sqrt(dot(normal, normal) + _TINY),
+            ONE / np.sqrt(dot(ray, ray)),
+        )
+        b.nx[i], b.ny[i], b.nz[i] = (
+            normal[0] * per_normal,
+            normal[1] * per_normal,
+            normal[2] * per_normal,
+        )
+        b.ex[i], b.ey[i], b.ez[i] = -ray[0] * per_ray, -ray[1] * per_ray, -per_ray
+        # A slanted footprint is long and narrow. The side of a square of its area is between.
+        facing = max(abs(dot(normal, ray)) * per_normal, _MIN_FACING)
+        b.level[i] *= b.z[i] / np.sqrt(facing)
+        b.s[i] = (b.s[i] - np.floor(b.s[i])) * _FIXED_POINT
+        b.t[i] = (b.t[i] - np.floor(b.t[i])) * _FIXED_POINT
+
+
+@kernel
+def _patterns(b: Record, count: int, parts: Array, atlas: Array) -> None:
+    for i in range(count):
+        part = parts[b.part[i]]
+        if part.texels_per_px == 0:
+            b.texel[i] = _WHITE
+            continue
+        start, side, top = part.texture[0], part.texture[1], np.int64(part.texture[3]) - 1
+        # The bits of a float, read as a whole number, are nearly its logarithm.
+        octaves = (np.int64(np.float32(b.level[i]).view(np.int32)) >> 15) - (127 << 8)
+        octaves = min(max(octaves + 128, 0), top << 8)
+        level, s, t = octaves >> 8, np.int32(b.s[i]), np.int32(b.t[i])
+        color = pattern_at(atlas, start, side, level, s, t)
+        if octaves & 255 > 192:  # Fading over the last quarter of a level hides the step.
+            coarser = pattern_at(atlas, start, side, level + 1, s, t)
+            color = blend(color, coarser, uint64(4 * (octaves & 63)))
+        b.texel[i] = word_of(color)
+    for i in range(count):
+        b.red[i] *= np.float32(np.int32(b.texel[i] & 255)) * _PER_BYTE
+        b.green[i] *= np.float32(np.int32(b.texel[i] >> 8 & 255)) * _PER_BYTE
+        b.blue[i] *= np.float32(np.int32(b.texel[i] >> 16 & 255)) * _PER_BYTE

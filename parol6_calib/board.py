@@ -5,15 +5,25 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
 
 from parol6_calib.outputs import write_outputs
-from parol6_calib.targets import Aruco, Charuco, Chessboard, Circles, Target, describe
+from parol6_calib.targets import (
+    Aruco,
+    Charuco,
+    Chessboard,
+    Circles,
+    Target,
+    describe,
+    facing,
+    key_points,
+)
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath
-from parol6_core.poses import Array
+from parol6_core.poses import Array, pose
 
 PAPERS_MM = {
     "a4": (210, 297),
@@ -24,6 +34,7 @@ PAPERS_MM = {
     "a0": (841, 1189),
 }
 _MARGIN_MM, _FOOT_MM = 10, 40
+_PICTURE_PX = 1400
 
 
 def write_board(target: Target, out: StrPath, paper: str = "a4") -> None:
@@ -58,6 +69,26 @@ def write_board(target: Target, out: StrPath, paper: str = "a4") -> None:
     content = io.BytesIO()
     figure.savefig(content, format="pdf", metadata={"Creator": "parol6 calibrate board"})
     write_outputs({Path(out): content.getvalue()})
+
+
+def board_picture(target: Target) -> tuple[Array, tuple[float, float], Array]:
+    """The print with a white border: a grey image, its size (m), and its corner in the target."""
+    ink = Outline.make_compound_path(*_ink(target))
+    low, high = ink.get_extents().get_points()
+    per_mm = _PICTURE_PX / (high - low).max()
+    border = 0.25 * (high - low).min() if isinstance(target, Aruco) else _MARGIN_MM
+    pixels = np.ceil((high - low + 2 * border) * per_mm)
+    size = pixels / per_mm
+    corner = (low + high - size) / 2
+    canvas = FigureCanvasAgg(Figure(figsize=pixels / 128, dpi=128))
+    sheet = canvas.figure.add_axes((0, 0, 1, 1), xlim=(0, size[0]), ylim=(size[1], 0))
+    sheet.set_axis_off()
+    placed = Outline(ink.vertices - corner, ink.codes)
+    sheet.add_patch(PathPatch(placed, facecolor="black", linewidth=0, snap=False))
+    canvas.draw()
+    centre = pose(np.eye(3), key_points(target).mean(axis=0))
+    T_target_sheet = centre @ facing(target) @ pose(np.eye(3), (*(-size / 2000), 0))
+    return np.array(canvas.buffer_rgba())[..., 0], tuple(size / 1000), T_target_sheet
 
 
 def _page(size: tuple[float, float], width: float, height: float) -> tuple[float, float] | None:

@@ -41,6 +41,15 @@ class SessionFile(Schema):
     ]
     target: Any = None
     frames: DriverFrames | None = None
+    moved_mm: float | None = None
+    """Set by a guided session whose first view did not come out the same at its end."""
+
+    def require_unmoved(self, path: Path) -> None:
+        if self.moved_mm is not None:
+            raise Refusal(
+                f"{path}: the arm lost steps, or something slipped, by {self.moved_mm:g} mm during "
+                "this session. Record another, or delete the later rows and the line moved_mm."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +87,7 @@ def load_session(folder: StrPath, urdf: StrPath | None = None) -> Session:
     if not (folder / "session.yaml").is_file():
         raise Refusal(f"{folder} has no session.yaml. Give the folder of a calibration session.")
     settings = checked(SessionFile, read_yaml(folder / "session.yaml"), folder / "session.yaml")
+    settings.require_unmoved(folder / "session.yaml")
     table = read_pose_table(folder / "poses.csv", load_chain(urdf))
     rows = np.arange(len(table.robot.flanges))
     if len(rows) > MAX_VIEWS:

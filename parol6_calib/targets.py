@@ -161,6 +161,30 @@ def lattice(counts: tuple[int, int], step: float) -> Array:
     return step * np.column_stack([columns, rows, np.zeros(len(rows))])
 
 
+def key_points(target: Target) -> Array:
+    """The points (N, 3) that a full view shows."""
+    if isinstance(target, Aruco | ArucoGrid):
+        return np.concatenate(list(target.marker_corners().values()))
+    return target.points
+
+
+def sheet_corners(target: Target) -> Array:
+    """The corners (4, 3) of what must be in view: the ink, and the white that a detector needs."""
+    if isinstance(target, Aruco | ArucoGrid):
+        border = 0.2 * target.marker_m
+    else:
+        pitch = target.points[1, 0] - target.points[0, 0]
+        border = pitch * {"charuco": 1.0, "chessboard": 1.4, "circles": 0.7}[target.type]
+    points = key_points(target)
+    (left, top, _), (right, bottom, _) = points.min(axis=0) - border, points.max(axis=0) + border
+    return np.array([[left, top, 0], [right, top, 0], [right, bottom, 0], [left, bottom, 0]])
+
+
+def facing(target: Target) -> Array:
+    """The target's turn (4, 4) when it stands upright and square before a camera."""
+    return np.diag([1.0, -1, -1, 1]) if isinstance(target, Aruco) else np.eye(4)
+
+
 def symmetries(target: Target) -> Array:
     """The turns (S, 4, 4) of the target about its centre that a detector cannot tell apart."""
     if isinstance(target, Marked):

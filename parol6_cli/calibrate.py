@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
+from parol6_cli.session import session
+
 app = Typer(
     help="Calibrate a camera, its pose on the robot, and the tool's tip.", no_args_is_help=True
 )
@@ -12,6 +14,7 @@ app = Typer(
 _TARGET = "A YAML file with the target, such as session.yaml, or its description in braces."
 Out = Annotated[Path, Option(metavar="FILE", help="The YAML result. Other files go beside it.")]
 Urdf = Annotated[Path | None, Option(metavar="FILE", help="For joint angles. [default: ours]")]
+app.command()(session)
 
 
 @app.command()

@@ -24,6 +24,7 @@ _STEP_M = 0.004  # The furthest that any point moves between two checks near a l
 _LOOK_AHEAD_M = 0.02
 _LIMIT_TOLERANCE = 5e-4  # Two motor steps: an arm that was sent to a limit may report past it.
 _TABLE = "the table"
+_OPAQUE = 3  # PyBullet's groups for moving and for fixed bodies.
 
 
 class Unsafe(Refusal):
@@ -64,7 +65,10 @@ class Guard:
         if cell.tool == "ssg48":
             tips.append(_swept_jaws())
         carried = [*cell.mounted, *tips]
-        self._carried = [(self._add(box), box.T) for box in carried]
+        self._carried = [
+            (self._add(box, box in tips), to_xyz_quat(self.chain.T_L6_tool0 @ box.T).tolist())
+            for box in carried
+        ]
         self._pairs = list(self._watched(len(cell.mounted)))
         self._clearances = np.array([pair.clearance for pair in self._pairs])
         self._of_tip = np.array([pair.of_tip for pair in self._pairs])
@@ -136,17 +140,30 @@ class Guard:
         pair = self._pairs[int(gaps.argmin())]
         return (pair.moving.name, pair.other.name) if gaps.min() < 0 else None
 
+    def hides(self, true_q: Array, starts: Array, ends: Array) -> bool:
+        """Whether the arm or its tip crosses any of the lines from `starts` to `ends` (N, 3)."""
+        self._place(true_q)
+        hits = pybullet.rayTestBatch(
+            starts.tolist(),
+            ends.tolist(),
+            collisionFilterMask=_OPAQUE,
+            physicsClientId=self._arm.client,
+        )
+        return any(hit[0] >= 0 for hit in hits)
+
     def _complaint(self, pair: _Pair) -> str:
         near = f"come within {1000 * pair.clearance:.0f} mm of" if pair.clearance else "touch"
         return f"{pair.moving.name} would {near} {pair.other.name}"
 
-    def _add(self, box: Box) -> _Part:
+    def _add(self, box: Box, opaque: bool = False) -> _Part:
         client, place = self._arm.client, to_xyz_quat(box.T).tolist()
         halves = [side / 2 for side in box.size_m]
         shape = pybullet.createCollisionShape(
             pybullet.GEOM_BOX, halfExtents=halves, physicsClientId=client
         )
         body = pybullet.createMultiBody(0, shape, -1, place[:3], place[3:], physicsClientId=client)
+        if not opaque:  # A generous box around a board or a camera would hide it.
+            pybullet.setCollisionFilterGroupMask(body, -1, _OPAQUE + 1, 0, client)
         return _Part(box.name if box.name.startswith("the ") else f"the {box.name}", body)
 
     def _watched(self, first_tip: int) -> Iterator[_Pair]:
@@ -165,16 +182,18 @@ class Guard:
             for b, share in enumerate((1, 1, 1, 0.5, 0.2)):
                 yield _Pair(part, links[b], share * self.clearance, b)
 
+    def _place(self, true_q: Array) -> None:
+        client = self._arm.client
+        self._arm.place(true_q)
+        L6 = pybullet.getLinkState(self._arm.id, 5, 0, 1, client)[4:]
+        for part, place in self._carried:
+            moved = pybullet.multiplyTransforms(*L6, place[:3], place[3:])
+            pybullet.resetBasePositionAndOrientation(part.body, *moved, client)
+
     def _gaps(self, q: Array, pairs: Array) -> Array:
         """Each pair's distance, as far as it is within reach of its clearance."""
-        true, client = q + self.offsets, self._arm.client
-        self._arm.place(true)
-        if self._carried:
-            T_base_tool = self.chain.forward(true, "tool0")
-            places = to_xyz_quat(T_base_tool @ [T for _, T in self._carried]).tolist()
-            for (part, _), place in zip(self._carried, places, strict=True):
-                pybullet.resetBasePositionAndOrientation(part.body, place[:3], place[3:], client)
-        gaps = np.empty(len(pairs))
+        self._place(q + self.offsets)
+        gaps, client = np.empty(len(pairs)), self._arm.client
         for row, number in enumerate(pairs.tolist()):
             pair = self._pairs[number]
             a, b, reach = pair.moving, pair.other, pair.clearance + _LOOK_AHEAD_M

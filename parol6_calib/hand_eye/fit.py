@@ -12,6 +12,7 @@ from parol6_core.poses import Array, difference, nudged
 
 # For each of model.NOISES. The first multiplies what the pixels' own scatter implies.
 _LEAST_VARIANCE = np.array([1.0, 1e-6**2, 1e-6**2, 1e-6**2, 1e-6**2])
+_USUAL_VARIANCE = np.array([1.0, np.radians(0.01) ** 2, 1e-6**2, 1e-6**2, 1e-6**2])
 _TAIL = 4.0  # Student's degrees of freedom, while the bad views are still unknown.
 _OUTLIER = 45.0  # A chi-square of six degrees, with room for real robots' heavier tails.
 _MEDIAN_SURPRISE = 5.35
@@ -30,11 +31,7 @@ class Fit:
 
 def robust_fit(model: Model) -> tuple[Fit, list[Group]]:
     """Find the bad views with everything free, then fix what has no cause to be free."""
-    misses = np.concatenate([b.start.misses / max(b.start.score, 1e-9) for b in model.begun])
-    rough = max(max(b.start.score for b in model.begun), 1e-5) ** 2
-    variances = np.array([1.0, rough / 10, rough / 100, rough / 10, rough / 10])
-    fit = Fit(model.first_estimates(), variances, misses < 6)
-    fit = _converge(model, fit, model.groups, robust=True)
+    fit = _converge(model, _first(model), model.groups, robust=True)
     fit = _converge(model, _unflipped(model, fit), model.groups, robust=True)
     for _ in range(5):
         assert fit.surprise is not None
@@ -47,6 +44,31 @@ def robust_fit(model: Model) -> tuple[Fit, list[Group]]:
     assert fit.system is not None
     free = fit.system.choose(model.groups)
     return _converge(model, fit, free, robust=False), free
+
+
+def cautious_fit(model: Model, groups: Sequence[Group]) -> Fit:
+    """For views too few to show how noisy the robot is: it has at least its stated play."""
+    first = _first(model)
+    first = replace(first, inliers=np.ones_like(first.inliers))
+    fit = _converge(model, first, groups, robust=True, least=_USUAL_VARIANCE)
+    return _converge(model, _unflipped(model, fit), groups, robust=True, least=_USUAL_VARIANCE)
+
+
+def view_information(terms: Linearised, variances: Array) -> tuple[Array, Array]:
+    """Each view's share of the normal matrix (V, P, P), and its pull (V, P)."""
+    J = terms.jacobian
+    weighed = J.swapaxes(1, 2) @ np.linalg.inv(np.tensordot(terms.noises, variances, (1, 0)))
+    pull = (weighed @ terms.miss[..., None])[..., 0]
+    return weighed @ J + terms.lens_information / variances[0], pull + terms.lens_pull / variances[
+        0
+    ]
+
+
+def _first(model: Model) -> Fit:
+    misses = np.concatenate([b.start.misses / max(b.start.score, 1e-9) for b in model.begun])
+    rough = max(max(b.start.score for b in model.begun), 1e-5) ** 2
+    variances = np.array([1.0, rough / 10, rough / 100, rough / 10, rough / 10])
+    return Fit(model.first_estimates(), variances, misses < 6)
 
 
 def _unflipped(model: Model, fit: Fit) -> Fit:
@@ -66,7 +88,9 @@ def _unflipped(model: Model, fit: Fit) -> Fit:
     return replace(fit, estimates=estimates)
 
 
-def _converge(model: Model, fit: Fit, free: Sequence[Group], robust: bool) -> Fit:
+def _converge(
+    model: Model, fit: Fit, free: Sequence[Group], robust: bool, least: Array = _LEAST_VARIANCE
+) -> Fit:
     estimates, variances, weights = fit.estimates, fit.variances, fit.inliers.astype(float)
     for _ in range(_MAX_STEPS):
         estimates, parts, follows = map(
@@ -77,11 +101,10 @@ def _converge(model: Model, fit: Fit, free: Sequence[Group], robust: bool) -> Fi
         )
         noise = np.tensordot(terms.noises, variances, (1, 0))
         precision, J = np.linalg.inv(noise), terms.jacobian
-        weighed = J.swapaxes(1, 2) @ precision
+        information, pull = view_information(terms, variances)
         system = System(
-            weights[:, None, None] * (weighed @ J + terms.lens_information / variances[0]),
-            weights[:, None]
-            * ((weighed @ terms.miss[..., None])[..., 0] + terms.lens_pull / variances[0]),
+            weights[:, None, None] * information,
+            weights[:, None] * pull,
             model.departure(estimates),
         )
         step, covariance = system.solve(free)
@@ -89,6 +112,7 @@ def _converge(model: Model, fit: Fit, free: Sequence[Group], robust: bool) -> Fi
         explained = J @ covariance @ J.swapaxes(1, 2)
         surprise = _surprise(miss, noise, explained, weights)
         updated = _variances(terms.noises, variances, precision, miss, explained, weights)
+        updated = np.maximum(updated, least)
         settled = (step**2 <= 1e-3 * np.diag(covariance) + 1e-18).all()
         if (
             settled
@@ -132,4 +156,4 @@ def _variances(
     left = precision - weights[:, None, None] * precision @ explained @ precision
     due = np.einsum("v,vij,vkij->k", weights, left, noises)
     ratio = np.where(due > 0, shown / np.maximum(due, 1e-300), 1.0)
-    return np.maximum(variances * ratio.clip(0.01, 100), _LEAST_VARIANCE)
+    return variances * ratio.clip(0.01, 100)

@@ -1,0 +1,54 @@
+"""A session by keyboard: the operator jogs, and takes each sample."""
+
+from collections.abc import Callable, Iterable
+
+from parol6_calib.live import sampling
+from parol6_calib.live.advice import still_missing
+from parol6_calib.live.approach import travel, way_to
+from parol6_calib.live.jogging import KEYS, Jog
+from parol6_calib.live.notebook import Album, Notebook
+from parol6_core.devices import Imager
+from parol6_core.errors import Refusal
+from parol6_core.guard import GuardedArm
+from parol6_core.results import HandEyeResult
+
+HELP = f"""{KEYS}
+  Enter   take a sample; Backspace drops the last
+  s       solve and end; q ends without solving; Ctrl-C stops the arm and ends"""
+
+
+def run_manual(
+    arm: GuardedArm,
+    imager: Imager | None,
+    book: Notebook,
+    keys: Iterable[str],
+    say: Callable[[str], None],
+    show: Callable[[str], None],
+    calibration: HandEyeResult | None = None,
+) -> bool:
+    """Whether the operator asked to solve. `show` gets the state before each key is read."""
+    jog = Jog(arm)
+    if not isinstance(book, Album):
+        jog.learn_tip(book, calibration)
+    say(f"{HELP}\n{len(book)} samples so far. {still_missing(book)}")
+    show(str(jog))
+    for key in keys:
+        if key in ("s", "q"):
+            return key == "s"
+        try:
+            if key in ("\r", "\n") and isinstance(book, Album):
+                assert imager is not None
+                q = arm.joints()
+                travel(arm, way_to(arm.guard, q, q) or [])
+                say(sampling.add_view(book, arm, imager))
+            elif key in ("\r", "\n"):
+                say(sampling.add_touch(book, arm))
+                jog.learn_tip(book, calibration)
+            elif key in ("\x7f", "\b"):
+                say(sampling.drop_last(book))
+            else:
+                jog.press(key)
+        except Refusal as refusal:
+            say(str(refusal))
+        show(str(jog))
+    return False

@@ -154,6 +154,11 @@ class StandIn:
         with self._lock:
             return bool(self._jobs) or bool(self._speeds.any())
 
+    @property
+    def in_transit(self) -> int:
+        """How many datagrams are being delayed."""
+        return len(self._under_way)
+
     def received(self, number: int) -> list[list[Any]]:
         return [request for request in list(self.requests) if request[0] == number]
 
@@ -197,7 +202,7 @@ class StandIn:
                 if now - ticked >= 0.005:
                     self._tick(min(now - ticked, 0.05) * self.time_scale)
                     ticked = now
-                gone = self._silent_at and now > self._silent_at + 0.5 / self.time_scale
+                gone = self._silent_at and now > self._silent_at + 0.5 / max(self.time_scale, 1)
                 if now - streamed >= 0.018 and self.board != "none" and not gone:
                     self._send(self._status(), self._listener)
                     streamed = now

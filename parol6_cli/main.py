@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from parol6_cli import calibrate, doctor, extract, generate, meshes, verify
+from parol6_cli import arm, calibrate, doctor, extract, generate, meshes, verify
 from parol6_core.errors import Refusal
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(generate.generate)
 app.command()(verify.verify)
 app.command()(extract.extract)
 app.command()(doctor.doctor)
+app.add_typer(arm.app, name="arm")
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(meshes.app, name="meshes")
 

@@ -27,7 +27,7 @@ _REPLY_LAG_S = 0.25
 _SETTLE_S = 1.0
 _HOMING_S = 50.0
 _OTHERS = "Close other programs that command the arm, and confirm again."
-_HOMING_GOES_ON = "No stop halts homing. Press the e-stop if the arm is in danger."
+HOMING_GOES_ON = "No stop halts homing. Press the e-stop if the arm is in danger."
 
 log = logging.getLogger("parol6")
 
@@ -52,6 +52,15 @@ def open_stream(link: Link, port: int | None, simulator: bool) -> Stream:
             "power and cable, and give this program the server's PAROL6_MCAST_* variables."
         )
     return stream
+
+
+def require_fresh(stream: Stream) -> Reading:
+    if reading := stream.fresh():
+        return reading
+    raise Refusal(
+        "The control board is silent: its status has stopped. If the arm moves, press the "
+        "e-stop. Then check the board's power and cable, and parol6-server."
+    )
 
 
 def _require_kind(link: Link, simulator: bool) -> None:
@@ -81,7 +90,7 @@ class Controller:
         """The counts of stops and faults when the operator confirmed."""
         self._active_at = 0.0
         self._rest: Array | None = None
-        self._in_flight = self._homing = False
+        self._in_flight = self.homing = False
         self._in_doubt = False
         """Whether a command of ours may still start, though it was stopped."""
         self._closed = threading.Event()
@@ -95,22 +104,13 @@ class Controller:
     def reading(self) -> Reading:
         if self._closed.is_set():
             raise Refusal("The connection to the arm is closed. Connect again.")
-        if reading := self._stream.fresh():
-            return reading
-        raise Refusal(
-            "The control board is silent: its status has stopped. If the arm moves, press the "
-            "e-stop. Then check the board's power and cable, and parol6-server."
-        )
+        return require_fresh(self._stream)
 
     def healthy(self, homed: bool = True) -> Reading:
         """The status, if it shows no reason to keep the arm still."""
         reading = self.reading()
-        if reading.status.estop:
-            raise Refusal(protocol.ESTOP)
-        if reading.status.latched:
-            raise Refusal(protocol.LATCHED)
-        if homed and not reading.status.homed:
-            raise Refusal(protocol.NOT_HOMED)
+        if fault := reading.status.fault(homed):
+            raise Refusal(fault)
         return reading
 
     @property
@@ -162,7 +162,7 @@ class Controller:
 
         `done` gets each status and whether the controller calls the command completed.
         """
-        stops, homed = self._permit[0] if self._permit else -1, not self._homing
+        stops, homed = self._permit[0] if self._permit else -1, not self.homing
         with self._link.exchange(request) as exchange:
             self._require_no_stop_since(stops)
             before = self.permitted(homed).status.accepted
@@ -207,7 +207,7 @@ class Controller:
         try:
             self.require_homeable()
             with self.turn(homed=False):
-                deadline, self._homing = time.monotonic() + _HOMING_S, True
+                deadline, self.homing = time.monotonic() + _HOMING_S, True
 
                 def homed(reading: Reading, completed: bool) -> bool:
                     if reading.arrived > deadline:
@@ -218,8 +218,10 @@ class Controller:
                     return completed and reading.status.homed and reading.still_s >= STILL_S
 
                 self.run([protocol.HOME, True] if forced else [protocol.HOME], homed)
+        except Stopped as stopped:
+            raise Stopped(HOMING_GOES_ON) from stopped
         finally:
-            self._homing, self._permit = False, None
+            self.homing, self._permit = False, None
 
     def require_homeable(self) -> None:
         if self.healthy(homed=False).status.homed and self._link.version is Version.RELEASE_0_4:
@@ -232,9 +234,9 @@ class Controller:
         self.revoke()
         if self._closed.is_set():
             return
-        if self._homing:
-            self._homing = False
-            log.warning(_HOMING_GOES_ON)
+        if self.homing:
+            self.homing = False
+            log.warning(HOMING_GOES_ON)
         unsure, self._in_doubt = self._in_doubt, self._in_doubt or self._in_flight
         seen_still = self._brake.apply(self._in_flight)
         self._in_flight = False

@@ -31,13 +31,13 @@ _ACCELERATION = 0.3
 _MALFORMED = (ValueError, TypeError, LookupError, OverflowError, msgpack.UnpackException)
 
 _RESET = "Reset it with the maker's software, or restart parol6-server."
-NOT_HOMED = "The arm is not homed. Home it with `parol6 arm home`, or the driver's home service."
-LATCHED = f"The controller's software e-stop is latched. {_RESET}"
-ESTOP = (
+_NOT_HOMED = "The arm is not homed. Home it with `parol6 arm home`, or the driver's home service."
+_LATCHED = f"The controller's software e-stop is latched. {_RESET}"
+_ESTOP = (
     "The e-stop is pressed. Make the cell safe, release it, and confirm again. With "
     "parol6-server 0.4.0, power-cycle the board and home the arm first."
 )
-_ERRORS = {35: NOT_HOMED, 50: LATCHED, 51: ESTOP}
+_ERRORS = {35: _NOT_HOMED, 50: _LATCHED, 51: _ESTOP}
 
 
 class Version(Enum):
@@ -72,6 +72,12 @@ class Status:
     """Release 0.4.0 does not show it."""
     sequence: int = 0
     """Release 0.4.0 has none."""
+
+    def fault(self, needs_homing: bool = True) -> str | None:
+        """Why the arm must not move, if there is a reason."""
+        if self.estop or self.latched:
+            return _ESTOP if self.estop else _LATCHED
+        return _NOT_HOMED if needs_homing and not self.homed else None
 
 
 def move(q: Array, speed: float) -> Request:

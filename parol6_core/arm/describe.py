@@ -31,11 +31,12 @@ class FixedFrame:
     visuals: Sequence[Shape] = ()
 
 
-def tool_frames(chain: Chain) -> list[FixedFrame]:
-    return [
-        FixedFrame("L6", "tool0", chain.T_L6_tool0),
-        FixedFrame("tool0", "tcp", inverse(chain.T_L6_tool0) @ chain.T_L6_tcp),
-    ]
+def tool_frames(chain: Chain, tip: Sequence[float] | None = None) -> list[FixedFrame]:
+    """`tip` is a measured TCP in tool0, which takes the nominal one's place."""
+    T_tool_tcp = inverse(chain.T_L6_tool0) @ chain.T_L6_tcp
+    if tip is not None:
+        T_tool_tcp[:3, 3] = tip
+    return [FixedFrame("L6", "tool0", chain.T_L6_tool0), FixedFrame("tool0", "tcp", T_tool_tcp)]
 
 
 def camera_frames(camera: str, T_base_optical: Array) -> list[FixedFrame]:

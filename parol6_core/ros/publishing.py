@@ -66,10 +66,13 @@ class LinkPublisher:
 
 
 class ArmPublisher:
-    """/joint_states and /tf, and after `describe`, /robot_description and /tf_static."""
+    """/joint_states and /tf, and after `describe`, /robot_description and /tf_static.
 
-    def __init__(self, node: Node, chain: Chain, depth: int) -> None:
-        self._node, self._links = node, LinkPublisher(node, chain, depth)
+    A calibration's joint `offsets` go into /tf alone: /joint_states has the angles as reported.
+    """
+
+    def __init__(self, node: Node, chain: Chain, depth: int, offsets: Array | float = 0.0) -> None:
+        self._node, self._links, self._offsets = node, LinkPublisher(node, chain, depth), offsets
         self._joints = node.create_publisher(JointState, topics.JOINT_STATES, depth)
         self.publishers = [self._joints, self._links.publisher]
 
@@ -86,25 +89,29 @@ class ArmPublisher:
             if velocities is not None:
                 message.velocity = velocities[row].tolist()
             self._joints.publish(message)
-        self._links.publish(stamps, q)
+        self._links.publish(stamps, q + self._offsets)
 
 
 class CameraPublisher:
-    """A camera's images, and its camera_info with each."""
+    """A camera's images, and its camera_info with each if the lens is known."""
 
     def __init__(
-        self, node: Node, name: str, camera: Camera, labels: Sequence[str], depth: int
+        self, node: Node, name: str, camera: Camera | None, labels: Sequence[str], depth: int
     ) -> None:
         self._bridge = CvBridge()
         self._images = {
             kind: node.create_publisher(Image, topics.image_topic(name, kind), depth)
             for kind in ("color", *labels)
         }
+        self.publishers = list(self._images.values())
+        self._header, self._infos = Header(frame_id=topics.optical_frame(name)), None
+        if camera is None:
+            return
         info_topic = topics.info_topic(topics.image_topic(name))
         self._infos = node.create_publisher(CameraInfo, info_topic, depth)
-        self.publishers = [self._infos, *self._images.values()]
+        self.publishers.insert(0, self._infos)
         self._info = CameraInfo(
-            header=Header(frame_id=topics.optical_frame(name)),
+            header=self._header,
             width=camera.width,
             height=camera.height,
             distortion_model=camera.model,
@@ -115,9 +122,10 @@ class CameraPublisher:
         )
 
     def publish(self, stamp: int, frame: Frame) -> None:
-        self._info.header.stamp = ros_time(stamp)
-        self._infos.publish(self._info)
+        self._header.stamp = ros_time(stamp)
+        if self._infos is not None:
+            self._infos.publish(self._info)
         for kind, publisher in self._images.items():
             message = self._bridge.cv2_to_imgmsg(getattr(frame, kind), _ENCODINGS[kind])
-            message.header = self._info.header
+            message.header = self._header
             publisher.publish(message)

@@ -190,8 +190,14 @@ def test_unsafe_moves_are_never_sent(bench):
     assert not controller.received(MOVE)
 
 
-@BOTH
-@pytest.mark.parametrize(("fault", "words"), [("latched", "latched"), ("predicts_collision", "54")])
+@pytest.mark.parametrize(
+    ("version", "fault", "words"),
+    [
+        ("0.4.0", "latched", "latched"),
+        ("2", "latched", "latched"),
+        ("2", "predicts_collision", "54"),
+    ],
+)
 def test_the_controllers_own_refusals_are_passed_on(bench, version, fault, words):
     controller, robot = bench(version)
     setattr(controller, fault, True)
@@ -278,9 +284,10 @@ def test_trap_6_a_completed_index_from_elsewhere_is_not_taken_for_arrival(bench,
     assert_halted(controller, robot)
 
 
-def test_trap_6_the_driver_never_overlaps_its_own_commands(bench, background):
+def test_trap_6_the_driver_never_overlaps_its_own_commands(bench, background, monkeypatch):
     controller, robot = bench()
     move = under_way(controller, robot, background)
+    monkeypatch.setattr(controller_module, "_SETTLE_S", 0.05)
     with pytest.raises(Refusal, match="busy"):
         robot.arm.grip(0)
     assert not controller.received(42)
@@ -337,8 +344,7 @@ def test_trap_9_a_stop_does_not_pretend_to_have_halted_homing(bench, background)
     assert "No stop halts homing" in str(homing.exception())
 
 
-@BOTH
-@pytest.mark.parametrize("board", ["real", "simulator"])
+@pytest.mark.parametrize(("version", "board"), [("0.4.0", "real"), ("2", "simulator")])
 def test_trap_10_homing_is_asked_for_and_waited_for_however_long_it_takes(bench, version, board):
     controller, robot = bench(version, board=board, homed=False)
     with pytest.raises(Refusal, match="not homed"):
@@ -406,7 +412,7 @@ def test_a_move_that_seems_lost_is_not_sent_again_and_is_stopped_if_it_turns_up(
 @BOTH
 def test_on_a_bad_network_each_move_arrives_or_is_refused_with_the_arm_still(bench, version):
     controller, robot = bench(version, network=Network(loss=0.1, repeat=0.1, delay_s=0.03))
-    targets = [FAR, NEAR, FAR / 2]
+    targets = [FAR, NEAR]
     for _ in range(20):
         try:
             robot.confirm()

@@ -11,7 +11,7 @@ HAS_WHEELS := import platform, sys; print(platform.machine() == "x86_64" and sys
 ifeq ($(ROS_DISTRO)$(shell $(PYTHON) -c '$(HAS_WHEELS)'),True)
 ROS := $(VENV)/.ros
 endif
-WITH_ROS := . $(BIN)/activate &&
+WITH_ROS := . $(BIN)/activate && export OPENBLAS_NUM_THREADS=1 &&
 
 .PHONY: dataset test lint benchmark lock
 

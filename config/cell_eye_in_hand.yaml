@@ -5,6 +5,6 @@ tool: ssg48             # none, pneumatic, ssg48 or vacuum.
 mounted:                # In tool0: z points out of the flange.
   - {name: camera, size_m: [0.04, 0.07, 0.04], xyz_m: [0.05, 0, 0.035]}
 obstacles:              # In base_link: x points forward, z up.
-  - {name: camera stand, size_m: [0.05, 0.05, 0.5], xyz_m: [0.2, 0.36, 0.25]}
+  - {name: camera stand, size_m: [0.05, 0.05, 0.5], xyz_m: [0.2, -0.36, 0.25]}
 limits_deg:             # Narrower limits spare the cables.
   j6: [-90, 90]

@@ -11,6 +11,8 @@ from scipy.ndimage import map_coordinates
 
 from parol6_core.poses import Array
 
+_BENT_PX = 120
+
 
 def _sample(image: Array, xy: Array) -> Array:
     return map_coordinates(image, [xy[..., 1], xy[..., 0]], np.float64, order=1, mode="nearest")
@@ -72,7 +74,10 @@ def marker_corners(image: Array, quads: Array, cells: int) -> Array:
         # The dark share of a profile says where a sharp edge with the same ink would lie.
         share = light - (profile[..., 1:] + profile[..., :-1]).mean(axis=-1) / 2
         shift = (2 * share / np.maximum(light - dark, 1.0) - 1).clip(-1, 1)
-        ends = shift @ np.linalg.pinv(np.column_stack([1 - along, along])).T
+        # A lens bends a long edge, so its ends come from a parabola. A short one is too noisy.
+        terms = np.column_stack([1 - along, along, along * (1 - along)])
+        straight, bent = (shift @ np.linalg.pinv(terms[:, :n])[:2].T for n in (2, 3))
+        ends = np.where(length > _BENT_PX, bent, straight)
         a, b = start + ends[..., :1] * outward, start + edge + ends[..., 1:] * outward
         ones = np.ones_like(length)
         lines = np.cross(np.concatenate([a, ones], -1), np.concatenate([b, ones], -1))

@@ -85,6 +85,8 @@ def calibrate_tcp(
     known = None if point is None else np.asarray(point, float)
     if known is not None and not (known.shape == (3,) and np.isfinite(known).all()):
         raise Refusal("The known point needs three numbers: x, y and z in the base.")
+    if not len(robot.flanges):
+        raise Refusal("There are no touches. Add four or more, from different sides.")
     offsets, doubt, notes = _joint_zeros(robot, calibration)
     # Identical rows are copies, and would claim a precision that one touch does not have.
     copies = robot.repeats(distance=1e-9, angle=1e-9)

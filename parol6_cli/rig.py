@@ -51,6 +51,7 @@ def open_rig(
     camera: str | None = None,
     needs_camera: bool = True,
     lens: "Camera | None" = None,
+    size: tuple[int, int] | None = None,
     calibration: "HandEyeResult | None" = None,
     speed: float | None = None,
     mode: str = "eye_to_hand",
@@ -85,7 +86,9 @@ def open_rig(
         raise Refusal("A physical arm needs --camera DEVICE, such as 0 or /dev/video0.")
     guard = Guard(load_body(), described, calibration)
     with ExitStack() as stack:
-        imager = stack.enter_context(UsbCamera(camera, lens)) if camera and needs_camera else None
+        imager = (
+            stack.enter_context(UsbCamera(camera, lens, size)) if camera and needs_camera else None
+        )
         robot = stack.enter_context(
             connect(arm, guard, speed=DEFAULT_SPEED if speed is None else speed)
         )

@@ -45,6 +45,10 @@ def session(
     lens: Annotated[
         Path | None, Option(metavar="FILE", help="ROS camera_info. [default: found from the views]")
     ] = None,
+    size: Annotated[
+        tuple[int, int] | None,
+        Option(metavar="W H", help="Of the images. [default: that of --lens, or the camera's own]"),
+    ] = None,
     calibration: Annotated[
         Path | None,
         Option(
@@ -89,6 +93,7 @@ def session(
         camera=camera,
         needs_camera=mode != "tcp" and not dry_run,
         lens=read_camera(lens) if lens else None,
+        size=size,
         calibration=earlier if mode == "tcp" else None,
         speed=speed,
         mode=mode,

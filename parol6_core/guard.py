@@ -20,6 +20,7 @@ from parol6_core.results import HandEyeResult
 UNCALIBRATED_CLEARANCE_M = 0.05
 """A common homing error puts the tool 30 mm off."""
 
+_UNCALIBRATED_J5_DOUBT, _CALIBRATED_J5_DOUBT = np.radians([13.0, 2.0])
 _STEP_M = 0.004  # The furthest that any point moves between two checks near a limit.
 _LOOK_AHEAD_M = 0.02
 _LIMIT_TOLERANCE = 5e-4  # Two motor steps: an arm that was sent to a limit may report past it.
@@ -46,6 +47,8 @@ class _Pair:
     first_joint: int
     """The joints before it move both parts alike."""
     of_tip: bool = False
+    j5: float = 0.0
+    """The pair is judged as if J5 were off by this much."""
 
 
 class Guard:
@@ -58,8 +61,10 @@ class Guard:
         self.cell, self.body = cell, with_tool(body, cell.tool)
         self.chain, self.limits = self.body.chain, cell.limits(body.chain.limits)
         self.offsets, self.clearance = np.zeros(6), max(cell.clearance_m, UNCALIBRATED_CLEARANCE_M)
+        self._j5_doubt = _UNCALIBRATED_J5_DOUBT
         if calibration and calibration.joint_offsets_sigma_rad is not None:
             self.offsets, self.clearance = calibration.true_joints(np.zeros(6)), cell.clearance_m
+            self._j5_doubt = _CALIBRATED_J5_DOUBT
         self._arm = BulletArm(self.body)
         tips = [cell.tip] if cell.tip else []
         if cell.tool == "ssg48":
@@ -69,7 +74,9 @@ class Guard:
             (self._add(box, box in tips), to_xyz_quat(self.chain.T_L6_tool0 @ box.T).tolist())
             for box in carried
         ]
-        self._pairs = list(self._watched(len(cell.mounted)))
+        self._pairs = sorted(
+            self._watched(len(cell.mounted)), key=lambda pair: (pair.j5 != 0, pair.j5)
+        )
         self._clearances = np.array([pair.clearance for pair in self._pairs])
         self._of_tip = np.array([pair.of_tip for pair in self._pairs])
         self._first_joints = np.array([pair.first_joint for pair in self._pairs])
@@ -136,7 +143,7 @@ class Guard:
 
     def contact(self, q: Array) -> tuple[str, str] | None:
         """Two things that touch in a pose, whatever the clearances."""
-        gaps = self._gaps(q, np.arange(len(self._pairs)))
+        gaps = self._gaps(q, np.arange(sum(pair.j5 == 0 for pair in self._pairs)))
         pair = self._pairs[int(gaps.argmin())]
         return (pair.moving.name, pair.other.name) if gaps.min() < 0 else None
 
@@ -153,6 +160,7 @@ class Guard:
 
     def _complaint(self, pair: _Pair) -> str:
         near = f"come within {1000 * pair.clearance:.0f} mm of" if pair.clearance else "touch"
+        near = "come too near" if pair.j5 else near
         return f"{pair.moving.name} would {near} {pair.other.name}"
 
     def _add(self, box: Box, opaque: bool = False) -> _Part:
@@ -179,8 +187,11 @@ class Guard:
                 yield _Pair(links[a], links[b], self.clearance * (a > 4 and b < 3), b)
         for number, (part, _) in enumerate(self._carried):
             yield from (_Pair(part, o, self.clearance, 0, number >= first_tip) for o in around)
-            for b, share in enumerate((1, 1, 1, 0.5, 0.2)):
+            for b, share in enumerate((1, 1, 1, 0.5)):
                 yield _Pair(part, links[b], share * self.clearance, b)
+            # What is on the flange is always near the forearm, and only J5 brings it nearer.
+            for j5 in (0.0, -self._j5_doubt, self._j5_doubt):
+                yield _Pair(part, links[4], 0.0, 4, j5=j5)
 
     def _place(self, true_q: Array) -> None:
         client = self._arm.client
@@ -192,10 +203,10 @@ class Guard:
 
     def _gaps(self, q: Array, pairs: Array) -> Array:
         """Each pair's distance, as far as it is within reach of its clearance."""
-        self._place(q + self.offsets)
-        gaps, client = np.empty(len(pairs)), self._arm.client
+        gaps, client, placed = np.empty(len(pairs)), self._arm.client, None
         for row, number in enumerate(pairs.tolist()):
-            pair = self._pairs[number]
+            if (pair := self._pairs[number]).j5 != placed:
+                self._place(q + self.offsets + (0, 0, 0, 0, placed := pair.j5, 0))
             a, b, reach = pair.moving, pair.other, pair.clearance + _LOOK_AHEAD_M
             points = pybullet.getClosestPoints(
                 a.body, b.body, reach, a.link, b.link, physicsClientId=client

@@ -6,10 +6,9 @@ import numpy as np
 
 from parol6_calib.live.notebook import Notebook
 from parol6_calib.tcp import calibrate_tcp
-from parol6_core.arm.inverse import inverse_kinematics
 from parol6_core.errors import Refusal
 from parol6_core.guard import Guard, GuardedArm, Unsafe
-from parol6_core.poses import Array, nudged, pose
+from parol6_core.poses import Array, change, nudged, pose, skew
 from parol6_core.results import HandEyeResult
 
 STEPS = (0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
@@ -21,7 +20,9 @@ KEYS = """\
   [ ]     smaller and larger steps, from 0.1 to 10 mm or degrees"""
 _AXES = "xyzrpw"
 _SPEED = 0.5
-_MAX_JUMP_RAD = np.radians(25)
+_MAX_JUMP_RAD = np.radians(35)
+_WEIGHTS = np.repeat([1000.0, 1.0], 3)
+_STRAIGHT, _DAMPING = 0.35, 0.2
 _ADRIFT_RAD = np.radians(0.1)
 
 
@@ -81,16 +82,24 @@ class Jog:
             np.eye(3), self.tip
         )
 
-    def _solve(self, q: Array, step: Array) -> Array:
-        T_base_tool = nudged(self._tip_pose(q), step) @ pose(np.eye(3), -self.tip)
-        options = inverse_kinematics(self._guard.chain, T_base_tool, "tool0") - self._guard.offsets
-        jumps = np.nan_to_num(np.abs(options - q).max(axis=1), nan=np.inf)
-        if jumps.min() > min(_MAX_JUMP_RAD, 6 * np.abs(step * (6, 6, 6, 1, 1, 1)).max()):
+    def _solve(self, start: Array, step: Array) -> Array:
+        """Where the wrist is nearly straight, the tool's direction gives way, but never the tip."""
+        wanted, q = nudged(self._tip_pose(start), step), start
+        straightness = max(0.0, 1 - (np.sin(start[4] + self._guard.offsets[4]) / _STRAIGHT) ** 2)
+        damping = _DAMPING * straightness * np.eye(6)
+        for _ in range(8):
+            T = self._tip_pose(q)
+            J = self._guard.chain.jacobian(q + self._guard.offsets, "tool0")
+            J[:3] -= skew(T[:3, :3] @ self.tip) @ J[3:]
+            misses = np.concatenate([_WEIGHTS * change(T, wanted), damping @ (start - q)])
+            q = q + np.linalg.lstsq(np.vstack([_WEIGHTS[:, None] * J, damping]), misses, None)[0]
+        off = np.linalg.norm(change(self._tip_pose(q), wanted)[:3])
+        if off > 2e-5 or np.abs(q - start).max() > _MAX_JUMP_RAD:
             raise Unsafe(
-                "The arm did not move: that is out of reach, or would swing the wrist round. Turn "
-                "single joints, with J5 away from 0°."
+                "The arm did not move: that is out of reach, or would swing a joint far. Take a "
+                "smaller step, or turn single joints."
             )
-        return np.asarray(options[jumps.argmin()])
+        return q
 
 
 def _nominal_tip(guard: Guard) -> Array:

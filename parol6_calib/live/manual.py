@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
+from parol6_calib.detection import detect
 from parol6_calib.live import sampling
 from parol6_calib.live.advice import still_missing
 from parol6_calib.live.approach import travel, way_to
 from parol6_calib.live.jogging import KEYS, Jog
 from parol6_calib.live.notebook import Album, Notebook
+from parol6_calib.live.sighting import grey
 from parol6_core.devices import Imager
 from parol6_core.errors import Refusal
 from parol6_core.guard import GuardedArm
@@ -31,7 +33,7 @@ def run_manual(
     if not isinstance(book, Album):
         jog.learn_tip(book, calibration)
     say(f"{HELP}\n{len(book)} samples so far. {still_missing(book)}")
-    show(str(jog))
+    show(_state(jog, imager, book))
     for key in keys:
         if key in ("s", "q"):
             return key == "s"
@@ -50,5 +52,15 @@ def run_manual(
                 jog.press(key)
         except Refusal as refusal:
             say(str(refusal))
-        show(str(jog))
+        show(_state(jog, imager, book))
     return False
+
+
+def _state(jog: Jog, imager: Imager | None, book: Notebook) -> str:
+    if imager is None or not isinstance(book, Album):
+        return str(jog)
+    image = grey(imager.grab())
+    if (found := detect(image, book.target)) is None:
+        return f"{jog}; no target in view"
+    across, down = found.pixels.mean(axis=0) / image.shape[::-1]
+    return f"{jog}; target {across:.0%} across, {down:.0%} down"

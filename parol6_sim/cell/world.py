@@ -66,7 +66,8 @@ class SimCell:
         if seed < 0:
             raise Refusal(f"The seed {seed} is negative. Give 0 or more.")
         self.mode: Mode = "eye_in_hand" if mode == "eye_in_hand" else "eye_to_hand"
-        self.has_board, self.seed, self.faults = mode != "tcp", seed, Faults.draw(seed)
+        self._for_tcp, self.seed, self.faults = mode == "tcp", seed, Faults.draw(seed)
+        self.has_board = not self._for_tcp
         self.target = target or load_target(DEFAULT_TARGET)
         self.cell, self.body = cell or read_cell(example_cell(mode)), body or load_body()
         self.solids = Guard(self.body, self.cell)
@@ -108,7 +109,7 @@ class SimCell:
         offsets, none = self.faults.offsets, np.zeros(6)
         # The axes of J1 and J6 are the z axes of base_link and tool0.
         base, tool = (from_xyz_rpy((0, 0, 0), (0, 0, a)) for a in (-offsets[0], offsets[5]))
-        if not self.has_board:
+        if self._for_tcp:
             tip = Tip(xyz=transform(tool, self.tip).tolist())
             return TcpResult(tcp=tip, pivot=transform(base, PIN_M).tolist(), rank=6, condition=1)
         frames = [("base_link", base), ("tool0", tool)][:: 1 if self.mode == "eye_to_hand" else -1]

@@ -26,6 +26,7 @@ MODES = ("eye_to_hand", "eye_in_hand", "tcp")
 PIN_M = np.array([0.24, 0.0, 0.06])
 """The point that the pointer touches."""
 
+TABLE = Material((0.62, 0.55, 0.46), roughness=0.9)
 _DISTORTION = (0.08, -0.12, 0.0, 0.0, 0.0)
 _LENSES = {
     "eye_to_hand": Camera(1280, 720, 920.0, 920.0, 639.5, 359.5, _DISTORTION),
@@ -94,7 +95,7 @@ class SimCell:
         elif self.cell.tip:
             things.append(replace(self._pointer, T_base_thing=flange))
         view = View(self.lens, self.T_base_camera(true_q), 0.02, 5.0)
-        return self._renderer.render(Scene(true_q, things), view, self.sensor, labels, self.rng)
+        return self._renderer.render(Scene(true_q, things, floor=TABLE), view, self.sensor, labels, self.rng)
 
     def board_at(self, T_base_target: Array) -> Thing:
         """The misprinted board."""
@@ -180,7 +181,7 @@ class SimCell:
         room = np.minimum(np.minimum(q, true) - lower, upper - np.maximum(q, true)).min(axis=1)
         room = np.minimum(room, np.abs(true[:, 4]))
         for row in np.argsort(-np.nan_to_num(room, nan=-1))[: (room > 0.03).sum()]:
-            if self.solids.is_clear(q[row], touch=True, spare=0.01):
+            if self.solids.is_clear(q[row], touch=True, spare=0.01 * self.has_board):
                 return np.asarray(q[row])
         raise Refusal(
             "In the simulated cell, no clear pose shows this target. Use a smaller target, or a "

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from parol6_capture import layout
+from parol6_capture.calibration import Calibration
 from parol6_capture.manifest import Manifest, read_manifest
 from parol6_core.errors import Refusal
 from parol6_core.files import is_scratch
@@ -30,6 +31,14 @@ def stored_manifest(folder: Path) -> Manifest | None:
 
 
 def require_match(folder: Path, stored: Manifest, wanted: Manifest) -> None:
+    if stored.spoiled:
+        raise Refusal(f"{folder} cannot be continued. {stored.spoiled}")
+    used, given = (manifest.calibration or Calibration() for manifest in (stored, wanted))
+    if used.content != given.content:
+        raise Refusal(
+            f"{folder} was labelled with another calibration ({used.name}), and its labels would "
+            f"not match. Use the results as its {layout.MANIFEST} has them, or another folder."
+        )
     if difference := stored.difference(wanted):
         advice = f"Use the settings under 'config' in its {layout.MANIFEST}"
         if difference.startswith("geometry.name builtin"):

@@ -11,6 +11,7 @@ import yaml
 
 from parol6_capture import messages
 from parol6_capture.bag_reader import Bag
+from parol6_capture.calibration import Calibration
 from parol6_capture.collector import Collector, read_config
 from parol6_capture.destination import stored_manifest
 from parol6_capture.manifest import Counts
@@ -47,7 +48,8 @@ def extract(
             f"{folder} already holds a dataset. Choose another folder, or delete this one if its "
             "extraction was interrupted."
         )
-    recorder = Recorder(folder, _settings(source, settings), with_bag=False)
+    capture = _settings(source, settings)
+    recorder = Recorder(folder, capture, with_bag=False, carried=_carried(source, capture))
     with _closing(recorder):
         # Fixed frames and calibrations hold from the start, wherever in the bag they stand.
         for topic in recorder.settings.topics:
@@ -88,6 +90,20 @@ def _generated(source: Bag, folder: Path, config: str, progress: Progress) -> Ex
 def stored_settings(source: Bag) -> dict[str, Any]:
     """Those of the capture node that recorded a bag; none for another recorder's."""
     return dict(yaml.safe_load(source.text(topics.CAPTURE_SETTINGS) or "{}"))
+
+
+def _carried(source: Bag, settings: Capture) -> Calibration:
+    """The bag's calibration, for those of its cameras that are taken, in their new order."""
+    stored = Calibration.parse(source.text(topics.CALIBRATION) or "{}")
+    results = dict(zip(stored_settings(source).get("cameras", ()), stored.cameras, strict=False))
+    for topic in settings.cameras if stored.cameras and not settings.calibration else ():
+        if topic not in results:
+            raise Refusal(
+                f"{source.path} has a calibration, but none for {topic}. Give --calibration, with "
+                "a result for each camera."
+            )
+    cameras = [results[topic] for topic in settings.cameras if topic in results]
+    return Calibration(cameras=cameras, tcp=stored.tcp)
 
 
 def _settings(source: Bag, given: dict[str, Any]) -> Capture:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from parol6_capture import layout
+from parol6_capture.calibration import Calibration, HandEyeFile
 from parol6_core.arm.kinematics import Chain
 from parol6_core.camera import Camera, View
 from parol6_core.errors import Refusal
@@ -54,11 +55,16 @@ class Robot(Schema):
 
 
 class CameraRecord(Schema):
-    """A camera, as far as it is known. `pose` is that of its optical frame in base_link."""
+    """A camera, as far as it is known.
+
+    `pose` is that of a fixed camera's optical frame in base_link. A wrist camera has none, and
+    `pose_in_tool0` instead.
+    """
 
     size: tuple[int, int]
     intrinsics: Camera | None = None
     pose: PoseRow | None = None
+    pose_in_tool0: PoseRow | None = None
     depth_range_m: tuple[float, float] | None = None
 
     @classmethod
@@ -73,12 +79,26 @@ class CameraRecord(Schema):
         record = cls.of((view.camera.width, view.camera.height), view.camera, view.T_base_camera)
         return record.model_copy(update={"depth_range_m": (view.near, view.far)})
 
+    def calibrated(self, calibration: HandEyeFile) -> "CameraRecord":
+        """With the result's pose and lens in place of whatever else was said of the camera."""
+        result = calibration.result
+        lens = result.intrinsics.camera if result.intrinsics else self.intrinsics
+        if lens:
+            lens.require_size(self.size, calibration.file, "the camera gives")
+        pose = _rounded(to_xyz_quat(result.camera.T))
+        if result.mode == "eye_in_hand":
+            return CameraRecord(size=self.size, intrinsics=lens, pose_in_tool0=pose)
+        return CameraRecord(size=self.size, intrinsics=lens, pose=pose)
+
     @property
     def view(self) -> View | None:
-        """What it takes to project a label into the images, if all of that is known."""
-        if self.intrinsics is None or self.pose is None:
+        """What it takes to project a label into a fixed camera's images, if that is all known."""
+        return None if self.pose is None else self.view_from(from_xyz_quat(self.pose))
+
+    def view_from(self, T_base_camera: Array) -> View | None:
+        if self.intrinsics is None:
             return None
-        return View(self.intrinsics, from_xyz_quat(self.pose), *(self.depth_range_m or (0, np.inf)))
+        return View(self.intrinsics, T_base_camera, *(self.depth_range_m or (0, np.inf)))
 
     def completed(self, other: "CameraRecord") -> "CameraRecord":
         """This record, with what only the other knows."""
@@ -120,7 +140,11 @@ class Manifest(Schema):
     config: dict[str, Any] = Field(default_factory=dict)
     cameras: Annotated[list[CameraRecord], Field(min_length=1, max_length=layout.MAX_CAMERAS)]
     robot: Robot
+    calibration: Calibration | None = None
+    """In a capture. The labels, the cameras and the robot already include it."""
     promises: Promises = Field(default_factory=Promises)
+    spoiled: str | None = None
+    """Why the labels cannot be trusted, if a check at the end of a recording failed."""
 
     @property
     def streams(self) -> list[layout.Stream]:
@@ -152,7 +176,11 @@ class Manifest(Schema):
                 other.updated(other.counts, self.cameras),
             ]
         # The geometry and the robot stand for the paths, so that the files may move.
-        ignored: Any = {"counts": True, "config": {"samples", "meshes", "urdf"}}
+        ignored: Any = {
+            "counts": True,
+            "calibration": True,
+            "config": {"samples", "meshes", "urdf"},
+        }
         mine, theirs = (m.model_dump(mode="json", exclude=ignored) for m in both)
         return _difference(mine, theirs, "")
 

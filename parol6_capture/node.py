@@ -38,6 +38,7 @@ _POLL_S = 0.01
 _GRAPH_S = 0.25
 _DRAIN_S = 0.3
 _SAMPLE_PATIENCE_S = 3.0
+_DESCRIPTION_PATIENCE_S = 3.0
 _RESEND_S = 2.0
 _LOG_S = 5.0
 
@@ -76,6 +77,7 @@ class Recording:
         self._node, self._inbox, self._status = node, Inbox(node), Status(node)
         self._recorder = Recorder(Path(settings.out).expanduser(), settings, settings.bag)
         self._waiting: dict[Future, float] = {}
+        self._description_due: float | None = None
         # The robot's description must be in before the first sample, or ours would stand in.
         time.sleep(DISCOVERY_S)
         self._inbox.listen([topics.ROBOT_DESCRIPTION, topics.TF_STATIC])
@@ -96,6 +98,8 @@ class Recording:
         arrived = self._inbox.take()
         for topic in (recorder.settings.joint_topic, *recorder.health.frames):
             recorder.publishers[topic] = self._node.count_publishers(topic)
+        if self._awaits_description(arrived):
+            arrived = [m for m in arrived if m.topic != recorder.settings.joint_topic]
         for message in arrived:
             if frames or message.topic not in recorder.health.frames:
                 recorder.receive(message)
@@ -109,6 +113,15 @@ class Recording:
             if time.monotonic() > deadline and not future.done():
                 recorder.withdraw(future.set_result)
                 future.set_result(None)
+
+    def _awaits_description(self, arrived: list[Message]) -> bool:
+        """The joints of a driver that starts after this node can overtake its description."""
+        topic = topics.ROBOT_DESCRIPTION
+        if self._recorder.described or any(message.topic == topic for message in arrived):
+            return False
+        if self._description_due is None and self._node.count_publishers(topic):
+            self._description_due = time.monotonic() + _DESCRIPTION_PATIENCE_S
+        return time.monotonic() < (self._description_due or 0)
 
     def _drain(self) -> None:
         """Take what has arrived, then give its last frames a moment to get their joints."""

@@ -10,19 +10,25 @@ from parol6_core.poses import Array, from_xyz_quat, inverse
 
 _AXIS_M = 0.07
 _BONE_COLOR = (255, 170, 0)
+_TIP_COLOR = (255, 0, 255)
 
 
 def labelled_image(dataset: Dataset, row: int, camera: int, width: int) -> Array | None:
     """The image at a given width, with the skeleton from the joints and the labelled axes."""
-    image, record = dataset.image(row, camera), dataset.cameras[camera]
+    image = dataset.image(row, camera)
     if image is None:
         return None
     canvas = Canvas(image, width)
-    if record and (view := record.view):
+    if view := dataset.view(row, camera):
         labels, T_camera_base = dataset.at_camera(camera), inverse(view.T_base_camera)
         joints = (T_camera_base @ labels.chain.link_poses(labels.q[row]))[:, :3, 3]
+        joints[~view.camera.reaches(joints)] = np.nan
         for bone in pairwise(joints):
             canvas.line(view.camera.project(bone), _BONE_COLOR)
-        if 0.5 < np.abs(labels.poses[row, 3:]).sum() < 4:
+        if 0.5 < np.abs(labels.poses[row, 3:]).sum() < 4 and np.isfinite(joints[-1]).all():
             canvas.axes(view.camera, T_camera_base @ from_xyz_quat(labels.poses[row]), _AXIS_M)
+        calibration = dataset.manifest and dataset.manifest.calibration
+        if calibration and calibration.tcp:
+            tip = (T_camera_base @ labels.chain.forward(labels.q[row], "tcp"))[:3, 3]
+            canvas.dots(view.camera.project([tip]), _TIP_COLOR, 4)
     return canvas.image

@@ -13,10 +13,11 @@ from parol6_capture import layout
 from parol6_capture.manifest import CameraRecord, Manifest, read_manifest
 from parol6_core.arm.kinematics import Chain
 from parol6_core.arm.urdf import load_chain
+from parol6_core.camera import View
 from parol6_core.camera_settings import published_cameras
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
-from parol6_core.poses import Array
+from parol6_core.poses import Array, from_xyz_quat
 from parol6_core.tables import Table
 
 _NUMBERS = (*layout.JOINT_COLUMNS, *layout.POSE_COLUMNS)
@@ -70,6 +71,15 @@ class Dataset:
             return self
         labels = np.nan_to_num(self.shots[camera][:, -len(_NUMBERS) :])
         return replace(self, q=labels[:, :6], poses=labels[:, 6:])
+
+    def view(self, row: int, camera: int) -> View | None:
+        """The lens and the pose of one image, if both are known. A wrist camera's pose varies."""
+        record = self.cameras[camera]
+        if record is None or record.pose_in_tool0 is None:
+            return record.view if record else None
+        q = self.q[row] if self.shots is None else self.shots[camera][row, -len(_NUMBERS) :][:6]
+        T_base_tool = self.chain.forward(np.nan_to_num(q), "tool0")
+        return record.view_from(T_base_tool @ from_xyz_quat(record.pose_in_tool0))
 
     def some(self, rows: Array) -> str:
         """For a message: how many of the rows are chosen, and their first few ids."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from parol6_capture import messages
 from parol6_capture.bag_writer import MAX_STATIC_MESSAGES
+from parol6_capture.calibration import Calibration
 from parol6_capture.destination import require_match, stored_manifest
 from parol6_capture.health import Health
 from parol6_capture.joint_history import Drop
@@ -19,6 +20,7 @@ from parol6_capture.store import Store
 from parol6_capture.surroundings import Surroundings
 from parol6_capture.synchroniser import PATIENCE, Arrival, Match, Synchroniser
 from parol6_core import topics
+from parol6_core.arm.kinematics import TOOL_FRAMES, Chain
 from parol6_core.arm.urdf import MAX_URDF_BYTES, parse_urdf
 from parol6_core.errors import Refusal
 from parol6_core.files import read_bytes, to_yaml
@@ -28,12 +30,19 @@ from parol6_core.topics import Message
 class Recorder:
     """Feed it with `receive`, call `tick` often, and `close` it. Times are those of arrival.
 
-    Nothing is written before the first sample.
+    Nothing is written before the first sample. `carried` is a bag's own calibration, which the
+    results in `settings` replace.
     """
 
-    def __init__(self, folder: Path, settings: Capture, with_bag: bool) -> None:
+    def __init__(
+        self, folder: Path, settings: Capture, with_bag: bool, carried: Calibration | None = None
+    ) -> None:
+        self._calibration = (carried or Calibration()).replaced(settings.calibration, settings.tcp)
+        self._calibration.require_fit(settings.cameras)
         self.folder, self.settings, self.health = folder, settings, Health(settings)
         self.recording = False
+        self.described = bool(settings.urdf)
+        """Whether the robot's description is in."""
         self.publishers: Counter[str] = Counter()
         """How many each topic has, where that is known."""
         self.store: Store | None = None
@@ -51,6 +60,9 @@ class Recorder:
         self._latched = [
             messages.text_message(topics.CAPTURE_SETTINGS, 0, to_yaml(settings.pairing()))
         ]
+        if self._calibration:
+            text = self._calibration.text()
+            self._latched.append(messages.text_message(topics.CALIBRATION, 0, text))
         if settings.urdf:
             content = read_bytes(Path(settings.urdf), MAX_URDF_BYTES)
             text = parse_urdf(
@@ -61,7 +73,8 @@ class Recorder:
         stored = stored_manifest(folder)
         if stored:
             wanted = {"source": "captured", "config": settings.pairing()}
-            require_match(folder, stored, stored.model_copy(update=wanted))
+            labels = {"calibration": self._calibration}
+            require_match(folder, stored, stored.model_copy(update=wanted | labels))
 
     @property
     def count(self) -> int:
@@ -93,6 +106,7 @@ class Recorder:
         if message.topic == topics.ROBOT_DESCRIPTION and self.settings.urdf:
             return
         self._surroundings.note(message)
+        self.described |= message.topic == topics.ROBOT_DESCRIPTION
         if message.topic == topics.ROBOT_DESCRIPTION and self.store:
             self._require_same_robot(self.store)
         if message.topic in topics.LATCHED:
@@ -142,9 +156,15 @@ class Recorder:
         if self.store:
             self.store.close(failure)
 
+    def _chain(self) -> Chain:
+        return self._calibration.with_tip(self._surroundings.chain())
+
     def _require_same_robot(self, store: Store) -> None:
-        used, described = store.dataset.manifest.robot.chain, self._surroundings.chain()
-        if np.abs(used.forward(np.ones(6)) - described.forward(np.ones(6))).max() > 1e-4:
+        used, described = (
+            np.array([chain.forward(np.ones(6), frame) for frame in ("L6", *TOOL_FRAMES)])
+            for chain in (store.dataset.manifest.robot.chain, self._chain())
+        )
+        if np.abs(used - described).max() > 1e-4:
             raise Refusal(
                 f"{topics.ROBOT_DESCRIPTION} came late or changed, and its robot is not the one "
                 f"that labels {self.folder}. Name the right file with urdf, and use a new folder."
@@ -239,6 +259,10 @@ class Recorder:
             self._surroundings.camera(index, images[topic], frames[index].color.shape[1::-1])
             for index, topic in enumerate(self.settings.cameras)
         ]
+        if self.store and [c.size for c in cameras] != [c.size for c in self._cameras]:
+            return Drop.CAMERA_CHANGED
+        for index, result in enumerate(self._calibration.cameras):
+            cameras[index] = cameras[index].calibrated(result)
         self.store = self.store or self._open(cameras)
         if any(old.contradicts(new) for old, new in zip(self._cameras, cameras, strict=True)):
             return Drop.CAMERA_CHANGED
@@ -255,7 +279,8 @@ class Recorder:
             labels=self.settings.labels,
             config=self.settings.pairing(),
             cameras=cameras,
-            robot=Robot.of(self._surroundings.chain()),
+            robot=Robot.of(self._chain()),
+            calibration=self._calibration or None,
         )
         store = Store(self.folder, manifest, self._with_bag)
         self._cameras = store.dataset.manifest.cameras

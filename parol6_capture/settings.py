@@ -17,6 +17,12 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _files(value: Any) -> Any:
+    """As `_listed`, but a file's name may have spaces."""
+    names = value.strip("[] ").split(",") if isinstance(value, str) else _listed(value)
+    return [name for name in (str(name).strip("'\" ") for name in names) if name]
+
+
 def _absolute(topic: Any) -> Any:
     return "/" + topic.strip("/") if isinstance(topic, str) else topic
 
@@ -122,6 +128,10 @@ class Capture(Pairing):
     urdf: str | None = Field(
         default=None, description="A URDF file. Empty: /robot_description, or ours."
     )
+    calibration: Annotated[list[str], BeforeValidator(_files)] = Field(
+        default=[], description="Hand-eye results, with commas between: one for each camera."
+    )
+    tcp: str | None = Field(default=None, description="A TCP result.")
 
     @model_validator(mode="after")
     def _rate_fits_mode(self) -> "Capture":

@@ -79,6 +79,8 @@ class DatasetWriter:
 
     def __init__(self, folder: Path, manifest: Manifest, file_sizes: Sequence[int] = ()) -> None:
         self.folder, self.manifest, self._chain = folder, manifest, manifest.robot.chain
+        calibration = manifest.calibration if manifest.source == "captured" else None
+        self._offsets = calibration.offsets if calibration else 0.0
         cameras = len(manifest.cameras)
         self._table = RowLog(
             folder / layout.TABLE,
@@ -124,7 +126,8 @@ class DatasetWriter:
     def append(self, q: Array, shots: Sequence[Sequence[Shot]] = ()) -> None:
         """Add the rows of the next samples, whose images are written. Labels follow from `q`.
 
-        A captured dataset also takes each sample's shots, one for each camera.
+        A captured dataset also takes each sample's shots, one for each camera. Its angles come as
+        the arm reported them: here, and nowhere else, they get the calibration's offsets.
         """
         for camera, table in enumerate(self._shot_tables):
             own = [sample[camera] for sample in shots]
@@ -146,7 +149,8 @@ class DatasetWriter:
             if record.intrinsics and not path.exists():
                 write_yaml(path, record.intrinsics.to_camera_info(layout.camera_name(index)))
 
-    def _labels(self, q: Array) -> list[str]:
+    def _labels(self, reported: Array) -> list[str]:
+        q = reported + self._offsets
         values = np.hstack([q, to_xyz_quat(self._chain.forward(q))]).round(DECIMALS) + 0.0
         numbers = ",".join([f"%.{DECIMALS}f"] * values.shape[1])
         return [numbers % tuple(row) for row in values.tolist()]

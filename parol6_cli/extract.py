@@ -40,8 +40,15 @@ def extract(
     urdf: Annotated[
         str | None, Option(metavar="FILE", help="[default: the bag's, or ours]")
     ] = None,
+    calibration: Annotated[
+        list[str] | None,
+        Option(metavar="FILES", help="A hand-eye result for each camera. [default: the bag's]"),
+    ] = None,
+    tcp: Annotated[
+        str | None, Option(metavar="FILE", help="A TCP result. [default: the bag's]")
+    ] = None,
 ) -> None:
-    """Make a dataset from a bag. A bag of ours brings its own settings."""
+    """Make a dataset from a bag. A bag of ours brings its own settings and calibration."""
     settings = {k: ",".join(v) if isinstance(v, list) else v for k, v in locals().items()}
     from parol6_capture import extraction, health
     from parol6_cli.progress import progress_display

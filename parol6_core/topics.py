@@ -14,13 +14,18 @@ DRIVER = "parol6_driver"
 DRIVER_TRAJECTORY = f"/{DRIVER}/joint_trajectory"
 """The only topic that moves the physical arm. Stamp each message with the system's time."""
 DRIVER_STATUS = f"/{DRIVER}/status"
+CALIBRATION_NODE = "parol6_calibration"
+CALIBRATION_IMAGE = f"/{CALIBRATION_NODE}/annotated"
+CALIBRATION_MARKERS = f"/{CALIBRATION_NODE}/markers"
 CONFIG = "/parol6/config"
 """Latched: the manifest of the dataset that the simulation generates."""
 NEXT_ID = "/parol6/next_id"
 """Latched: the sample that the capture node needs next, or FINISHED."""
 CAPTURE_SETTINGS = "/parol6/capture_settings"
 """In bags alone: the settings that the capture node paired with."""
-LATCHED = (CONFIG, CAPTURE_SETTINGS, ROBOT_DESCRIPTION, TF_STATIC)
+CALIBRATION = "/parol6/capture_calibration"
+"""In bags alone: the results that the capture node labelled with."""
+LATCHED = (CONFIG, CAPTURE_SETTINGS, CALIBRATION, ROBOT_DESCRIPTION, TF_STATIC)
 
 FINISHED = -1
 MAX_AHEAD = 64

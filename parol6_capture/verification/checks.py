@@ -61,6 +61,7 @@ def run_checks(dataset: Dataset, errors: LabelErrors) -> list[Check]:
         *check_framing(dataset, promises),
         *check_label_images(dataset),
         *_timing(dataset),
+        *_calibration(dataset),
     ]
 
 
@@ -121,6 +122,14 @@ def _limits(dataset: Dataset, promises: Promises) -> Iterator[Check]:
         yield Check("Reach", "note", f"The real arm cannot reach {dataset.some(beyond)}.")
     elif not promises.limits_rad:
         yield Check("Reach", "note", "All joints lie inside the real arm's limits.")
+
+
+def _calibration(dataset: Dataset) -> Iterator[Check]:
+    manifest = dataset.manifest
+    if manifest and manifest.spoiled:
+        yield Check("Calibration", "fail", manifest.spoiled)
+    elif manifest and manifest.calibration:
+        yield Check("Calibration", "note", f"The labels include {manifest.calibration.name}.")
 
 
 def _timing(dataset: Dataset) -> Iterator[Check]:

@@ -31,7 +31,8 @@ def sections(dataset: Dataset, errors: LabelErrors) -> Iterator[Section]:
     rows = np.unique(np.linspace(0, len(dataset) - 1, _SHEET_SAMPLES).astype(int))
     text = (
         "The axes are the labelled pose of L6 (x red, y green, z blue; the tool points along -z). "
-        "The orange line joins the joints. A camera whose pose is unknown gets no drawing."
+        "The orange line joins the joints, and a magenta dot is a calibrated TCP. A camera whose "
+        "pose is unknown gets no drawing."
     )
     yield Section("Contact sheet", text, pictures=_sheet(dataset, rows), pictures_per_row=3)
     yield _statistics(dataset)
@@ -56,6 +57,8 @@ def _about(dataset: Dataset) -> Section:
             cells[1:3] = f"{c.fx:.2f}, {c.fy:.2f}", f"{c.cx:g}, {c.cy:g}"
         if record and record.pose:
             cells[3] = ", ".join(f"{value:g}" for value in record.pose[:3])
+        if record and record.pose_in_tool0:
+            cells[3] = ", ".join(f"{value:g}" for value in record.pose_in_tool0[:3]) + " in tool0"
         table.append([layout.camera_name(index), *cells])
     return Section("Dataset", text, table)
 

@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from parol6_cli import arm, calibrate, doctor, extract, generate, meshes, verify
+from parol6_cli import arm, calibrate, doctor, extract, gap, generate, meshes, record, verify
 from parol6_core.errors import Refusal
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ app = typer.Typer(
 app.command()(generate.generate)
 app.command()(verify.verify)
 app.command()(extract.extract)
+app.command()(record.record)
+app.command()(gap.gap)
 app.command()(doctor.doctor)
 app.add_typer(arm.app, name="arm")
 app.add_typer(calibrate.app, name="calibrate")

@@ -14,10 +14,10 @@ def parol6(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
 
 
-def start(*arguments):
+def start(*arguments, **options):
     command = [*PAROL6, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, text=True, start_new_session=True, **pipes)
+    return subprocess.Popen(command, text=True, start_new_session=True, **pipes, **options)
 
 
 def assert_refused(result, *words):

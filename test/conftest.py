@@ -86,3 +86,18 @@ def calibration_data():
     if not (SHARED / "calibration").is_dir():
         pytest.skip("needs the real sessions in ../shared/data/calibration")
     return SHARED / "calibration"
+
+
+@pytest.fixture(scope="session")
+def solved(private_home, tmp_path_factory):
+    """For a mode, the folder of a simulated session and its hand_eye.yaml. Do not change it."""
+    from calibrated_cell import calibrate
+
+    root = tmp_path_factory.mktemp("solved")
+
+    def folder(mode="eye_to_hand"):
+        if not (root / mode).exists():
+            calibrate(root / mode, mode)
+        return root / mode
+
+    return folder

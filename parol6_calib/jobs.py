@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from parol6_calib import pictures, tcp
 from parol6_calib.detection import read_image
-from parol6_calib.hand_eye import exports, report, solve
+from parol6_calib.hand_eye import Solution, exports, report, solve
 from parol6_calib.intrinsics import calibrate_intrinsics
 from parol6_calib.outputs import result_path, write_outputs
 from parol6_calib.pose import find_pose
@@ -24,7 +24,7 @@ from parol6_core.files import StrPath, natural_order, to_yaml
 from parol6_core.findings import Check
 from parol6_core.poses import Array, difference
 from parol6_core.report import Section, report_page
-from parol6_core.results import FORMAT, HandEyeResult, Placement
+from parol6_core.results import FORMAT, HandEyeResult, Placement, TcpResult
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
 _AMBIGUOUS = 0.01
@@ -58,7 +58,11 @@ def hand_eye(folders: Sequence[StrPath], out: StrPath, urdf: StrPath | None = No
         else [wanted.parent / f"{wanted.stem}_{n}{wanted.suffix}" for n in names]
     )
     paths = [result_path(path, "camera") for path in paths]
-    solutions = solve([load_session(folder, urdf) for folder in folders])
+    return write_hand_eye(paths, solve([load_session(folder, urdf) for folder in folders]))
+
+
+def write_hand_eye(paths: Sequence[Path], solutions: Sequence[Solution]) -> Outcome:
+    """Each of the paths must have come through `result_path`."""
     contents: dict[Path, str] = {}
     checks = []
     for path, solution in zip(paths, solutions, strict=True):
@@ -70,6 +74,17 @@ def hand_eye(folders: Sequence[StrPath], out: StrPath, urdf: StrPath | None = No
         place = f"{camera.child} is at {_millimetres(camera.xyz)} in {camera.parent}."
         checks += [Check("Camera", "pass", place), *report.findings(solution)]
     return Outcome(checks, "\n".join(s.verdict for s in solutions), write_outputs(contents))
+
+
+def tip_verdict(result: TcpResult) -> str:
+    verdict = (
+        f"{result.verdict.capitalize()}: the tip is at {_millimetres(result.tcp.xyz)} in "
+        "tool0, with σ "
+        f"{_millimetres(result.tcp.sigma_m or ())}."
+    )
+    if result.held_out.rms_mm is not None:
+        verdict += f" Touches that the fit did not see miss by {result.held_out.rms_mm:.2f} mm."
+    return verdict
 
 
 def tool_tip(
@@ -103,13 +118,7 @@ def tool_tip(
         checks.append(
             Check("Rejected", "note", f"{len(result.outliers)} missed the point: rows {listed}.")
         )
-    verdict = (
-        f"{result.verdict.capitalize()}: the tip is at {_millimetres(result.tcp.xyz)} in "
-        "tool0, with σ "
-        f"{_millimetres(result.tcp.sigma_m or ())}."
-    )
-    if result.held_out.rms_mm is not None:
-        verdict += f" Touches that the fit did not see miss by {result.held_out.rms_mm:.2f} mm."
+    verdict = tip_verdict(result)
     misses = 1000 * np.linalg.norm(found.misses, axis=1)
     sections = [
         Section(

@@ -10,7 +10,7 @@ import numpy as np
 from parol6_capture import messages
 from parol6_capture.manifest import CameraRecord
 from parol6_capture.settings import Pairing
-from parol6_core import topics
+from parol6_core import decoding, topics
 from parol6_core.arm.kinematics import Chain
 from parol6_core.arm.urdf import load_chain, parse_urdf
 from parol6_core.errors import Refusal
@@ -34,7 +34,7 @@ class Surroundings:
         elif message.topic == topics.TF_STATIC:
             with suppress(messages.Unusable):
                 tree = messages.decode(message, "tf2_msgs/msg/TFMessage")
-                self._fixed |= messages.transforms(tree)
+                self._fixed |= decoding.transforms(tree)
 
     def chain(self) -> Chain:
         """The described robot if it is a chain of our six joints, and otherwise ours."""
@@ -52,7 +52,7 @@ class Surroundings:
         if info := self._infos.get(topics.info_topic(topic)):
             with suppress(messages.Unusable):
                 decoded = messages.decode(info, "sensor_msgs/msg/CameraInfo")
-                camera = messages.intrinsics(decoded, rectified="image_rect" in topic)
+                camera = decoding.intrinsics(decoded, topic)
         if camera is not None and (camera.width, camera.height) != size:
             camera = None
         base_root, T_root_base = self._rooted("base_link")

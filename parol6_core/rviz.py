@@ -8,11 +8,15 @@ import yaml
 from parol6_core.files import packaged
 
 _IMAGE = "rviz_default_plugins/Image"
+_MARKERS = "rviz_default_plugins/MarkerArray"
 _MAX_PANELS = 6
 
 
-def rviz_config(image_topics: Sequence[str]) -> dict[str, Any]:
-    """config/view.rviz, with an image panel for each topic. Those past the sixth start hidden."""
+def rviz_config(image_topics: Sequence[str], marker_topics: Sequence[str] = ()) -> dict[str, Any]:
+    """config/view.rviz, with an image panel for each topic. Those past the sixth start hidden.
+
+    Marker topics must be latched.
+    """
     config: dict[str, Any] = yaml.safe_load(packaged("config/view.rviz").read_text())
     displays = config["Visualization Manager"]["Displays"]
     model = next(display for display in displays if display["Class"] == _IMAGE)
@@ -20,4 +24,10 @@ def rviz_config(image_topics: Sequence[str]) -> dict[str, Any]:
     for index, topic in enumerate(image_topics):
         shown = dict.fromkeys(("Enabled", "Value"), index < _MAX_PANELS)
         displays.append(model | shown | {"Name": topic, "Topic": model["Topic"] | {"Value": topic}})
+    latched = {"Reliability Policy": "Reliable", "Durability Policy": "Transient Local"}
+    for topic in marker_topics:
+        source = model["Topic"] | latched | {"Value": topic}
+        displays.append(
+            {"Class": _MARKERS, "Name": topic, "Enabled": True, "Value": True, "Topic": source}
+        )
     return config

@@ -14,14 +14,15 @@ _TORQUE_NM = 30.0  # Ample: like a stepper, a joint holds its angle until someth
 
 
 class Dynamics:
-    """Starts at zero, on the floor, under gravity."""
+    """Under gravity. It starts at zero, and on a floor that blocks it, unless told otherwise."""
 
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Body, start: Array | None = None, floor: bool = True) -> None:
         self._body, self._arm = body, BulletArm(body)
-        self._arm.add_floor()
+        if floor:
+            self._arm.add_floor()
         pybullet.setGravity(0, 0, -9.81, physicsClientId=self._arm.client)
         pybullet.setTimeStep(1 / RATE_HZ, physicsClientId=self._arm.client)
-        self._target = np.clip(np.zeros(6), *body.chain.limits.T)
+        self._target = np.clip(np.zeros(6) if start is None else start, *body.chain.limits.T)
         self._arm.place(self._target)
         self._trajectory, self._seconds = Trajectory(body.chain, self._target, [], []), 0.0
 

@@ -3,26 +3,25 @@
 import time
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Int64, String
 from trajectory_msgs.msg import JointTrajectory
 
 from parol6_core import topics
-from parol6_core.arm.describe import camera_frames, tool_frames
 from parol6_core.arm.trajectory import Waypoint
 from parol6_core.camera import Frame
 from parol6_core.errors import Refusal
-from parol6_core.poses import Array
 from parol6_core.ros.publishing import ArmPublisher, CameraPublisher, ros_time
 from parol6_core.ros.runtime import DISCOVERY_S, LATCHED, Finished, parameters, require_alone, run
 from parol6_core.schema import Schema
 from parol6_core.topics import SECOND, nanoseconds
 from parol6_sim.config import load_config
-from parol6_sim.dynamics import RATE_HZ, Dynamics
+from parol6_sim.dynamics import RATE_HZ
 from parol6_sim.feed import Feed
 from parol6_sim.recipe import Recipe, prepare
+from parol6_sim.stages import CellStage, Stage, Studio, open_cell
 
 _BATCH = 8
 _MATCH_PATIENCE_S = 2.0
@@ -39,27 +38,37 @@ class Parameters(Schema):
     labels: str | list[str] | None = None
     meshes: str | None = None
     renderer: str | None = None
+    calibration: str | list[str] | None = None
     rate: Annotated[float, Field(gt=0)] | None = None
-    camera_rate: Rate = 30.0
+    camera_rate: Rate | None = None
     joint_rate: Rate = 60.0
+    cell_mode: str | None = None
+    target: str | None = None
+    cell: str | None = None
+    session: str | None = None
+
+    @model_validator(mode="after")
+    def _one_world(self) -> "Parameters":
+        of_studio, of_cell = {"config", "renderer", "calibration"}, {"target", "cell", "session"}
+        for name in sorted(self.model_fields_set & (of_studio if self.cell_mode else of_cell)):
+            having = "with" if self.cell_mode else "without"
+            raise ValueError(f"{name} means nothing {having} cell_mode. Leave it out.")
+        if self.cell_mode and self.mode != "live":
+            raise ValueError("only the live simulation runs a cell. Leave out mode or cell_mode.")
+        return self
 
 
 class Scene:
     """The publishers of everything that is simulated."""
 
-    def __init__(self, node: Node, recipe: Recipe, depth: int) -> None:
-        views = dict(zip(recipe.config.cameras, recipe.views, strict=True))
+    def __init__(self, node: Node, stage: Stage, depth: int) -> None:
         self._clock = node.create_publisher(Clock, topics.CLOCK, depth)
-        self.arm = ArmPublisher(node, recipe.body.chain, depth)
+        self.arm = ArmPublisher(node, stage.body.chain, depth)
         self._cameras = [
-            CameraPublisher(node, name, view.camera, recipe.config.labels, depth)
-            for name, view in views.items()
+            CameraPublisher(node, name, camera, stage.labels, depth)
+            for name, camera in stage.cameras.items()
         ]
-        fixed = tool_frames(recipe.body.chain)
-        fixed += [
-            f for name, view in views.items() for f in camera_frames(name, view.T_base_camera)
-        ]
-        self.arm.describe(recipe.body, fixed)
+        self.arm.describe(stage.body, stage.fixed)
         self.publishers = [self._clock, *self.arm.publishers]
         self.publishers += [publisher for c in self._cameras for publisher in c.publishers]
 
@@ -74,7 +83,7 @@ class Scene:
 class Generator:
     def __init__(self, node: Node, recipe: Recipe, settings: Parameters) -> None:
         self._node, self._recipe, self._feed = node, recipe, Feed(recipe)
-        self._scene = Scene(node, recipe, self._feed.window + 1)
+        self._scene = Scene(node, Studio(recipe), self._feed.window + 1)
         self._config = node.create_publisher(String, topics.CONFIG, LATCHED)
         self._config.publish(String(data=recipe.manifest.text()))
         self._batch = 1 if settings.rate else _BATCH
@@ -118,10 +127,10 @@ class Generator:
 class Live:
     """Simulated time starts at the system's, so listeners work with or without use_sim_time."""
 
-    def __init__(self, node: Node, recipe: Recipe, settings: Parameters) -> None:
-        self._node, self._recipe, self._settings = node, recipe, settings
-        self._dynamics, self._scene = Dynamics(recipe.body), Scene(node, recipe, depth=30)
-        self._frames(self._dynamics.state()[0])  # Load the kernels before the clock runs.
+    def __init__(self, node: Node, stage: Stage, settings: Parameters) -> None:
+        self._node, self._stage, self._settings = node, stage, settings
+        self._dynamics, self._scene = stage.dynamics(), Scene(node, stage, depth=30)
+        stage.frames(self._dynamics.state()[0])  # Load the kernels before the clock runs.
         self._epoch, self._started, self._steps = time.time_ns(), time.monotonic(), 0
         node.create_subscription(JointTrajectory, topics.SIM_TRAJECTORY, self._on_trajectory, 10)
         node.create_timer(1 / RATE_HZ, self._catch_up)
@@ -130,9 +139,6 @@ class Live:
     @property
     def _now(self) -> int:
         return self._epoch + self._steps * SECOND // RATE_HZ
-
-    def _frames(self, q: Array) -> list[Frame]:
-        return next(self._recipe.renderer.render(q[None]))
 
     def _on_trajectory(self, message: Any) -> None:
         waypoints = [
@@ -148,7 +154,7 @@ class Live:
     def _catch_up(self) -> None:
         due = int((time.monotonic() - self._started) * RATE_HZ)
         self._steps = max(self._steps, due - _MAX_CATCH_UP_STEPS)
-        camera_rate = self._settings.camera_rate
+        camera_rate = self._settings.camera_rate or self._stage.camera_rate
         while self._steps < due:
             self._dynamics.step()
             self._steps += 1
@@ -161,7 +167,7 @@ class Live:
                 q, velocities = self._dynamics.state()
                 self._scene.arm.publish([self._now], q[None], velocities[None])
             if shoots:
-                self._scene.show(self._now, self._frames(q))
+                self._scene.show(self._now, self._stage.frames(q))
 
     def _is_turn(self, rate: float) -> bool:
         return self._steps * rate // RATE_HZ > (self._steps - 1) * rate // RATE_HZ
@@ -170,11 +176,22 @@ class Live:
 def _start(node: Node) -> Generator | Live:
     created = time.monotonic()
     settings = parameters(node, Parameters)
-    options = settings.model_dump(include={"samples", "seed", "labels", "meshes", "renderer"})
-    recipe = prepare(load_config(settings.config, **options))
+    options = settings.model_dump(
+        include={"samples", "seed", "labels", "meshes", "renderer", "calibration"}
+    )
+    config = load_config(settings.config, **options)
+    world = (
+        open_cell(config, settings.cell_mode, settings.target, settings.cell, settings.session)
+        if settings.cell_mode
+        else prepare(config)
+    )
     time.sleep(max(0.0, created + DISCOVERY_S - time.monotonic()))
     require_alone(node, topics.JOINT_STATES)
-    return (Generator if settings.mode == "generate" else Live)(node, recipe, settings)
+    if isinstance(world, CellStage):
+        return Live(node, world, settings)
+    if settings.mode == "live":
+        return Live(node, Studio(world), settings)
+    return Generator(node, world, settings)
 
 
 def main() -> None:

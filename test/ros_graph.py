@@ -36,10 +36,18 @@ class Observer:
             self._executor.spin_once(timeout_sec=0.02)
         return result
 
-    def call(self, service):
+    def finish(self, work, *arguments):
+        """Spin while `work` runs on another thread, and give its result."""
+        from parol6_core.ros.services import in_background
+
+        future = in_background(lambda: work(*arguments))
+        self.until(future.done)
+        return future.result()
+
+    def call(self, service, node="parol6_capture"):
         from std_srvs.srv import Trigger
 
-        client = self.node.create_client(Trigger, f"/parol6_capture/{service}")
+        client = self.node.create_client(Trigger, f"/{node}/{service}")
         self.until(client.service_is_ready)
         future = client.call_async(Trigger.Request())
         self.until(future.done)

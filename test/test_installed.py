@@ -45,7 +45,8 @@ def test_the_colcon_build_has_the_command_the_nodes_and_their_data(
         [*inside, "python3", "-c", "import parol6_core as c; print(c.__file__)"], text=True
     )
     assert where.startswith(str(prefix))
-    assert len(list(prefix.glob("share/parol6_sim/launch/*.launch.py"))) == 4
+    launches = {path.name.split(".")[0] for path in prefix.glob("share/parol6_sim/launch/*.py")}
+    assert launches == {"calibrate", "capture", "generate", "replay", "view"}
     for script, settings in (
         ("sim_node", ["samples:=12", "seed:=3", "labels:='depth,mask'"]),
         ("capture_node", [f"out:={tmp_path}"]),
@@ -83,12 +84,25 @@ def test_capture_launch_records_until_ctrl_c(launch, started, tmp_path, source):
     assert f"holds {len(rows(tmp_path))} samples" in run.output
 
 
+def test_calibrate_launch_starts_the_cell_and_the_node_or_refuses(launch, observer, tmp_path):
+    run = launch("calibrate.launch.py", f"out:={tmp_path}", "mode:=eye_in_hand", "rviz:=false")
+    observer.until(lambda: observer.call("hand_eye/add", "parol6_calibration").success)
+    assert run.stop() == 0
+    assert {"session.yaml", "truth.yaml"} <= contents(tmp_path).keys()
+    run = launch("calibrate.launch.py", "robot:=parol6", "rviz:=false")
+    assert run.wait() == 1
+    assert "needs cell:=FILE" in run.output
+
+
 def test_the_rviz_file_shows_the_default_cameras_and_adapts_to_others():
     assert rviz_config(image_topics("default")) == yaml.safe_load(
         packaged("config/view.rviz").read_text()
     )
     displays = rviz_config(["/wrist/image"])["Visualization Manager"]["Displays"]
     assert [d["Topic"]["Value"] for d in displays if "Topic" in d] == ["/wrist/image"]
+    markers = rviz_config([], ["/markers"])["Visualization Manager"]["Displays"][-1]
+    assert markers["Class"] == "rviz_default_plugins/MarkerArray"
+    assert markers["Topic"]["Durability Policy"] == "Transient Local"
 
 
 def test_doctor_passes_here():

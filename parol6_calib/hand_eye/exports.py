@@ -1,8 +1,10 @@
 """A hand-eye result as a launch file and as URDF, with no frame given two parents."""
 
 from parol6_calib.hand_eye.solution import Solution
+from parol6_calib.session import DriverFrames
 from parol6_core.arm.describe import T_LINK_OPTICAL, FixedFrame, frames_urdf
 from parol6_core.poses import from_xyz_quat, inverse, to_xyz_quat
+from parol6_core.results import Placement
 
 _OPTIONS = ("--x", "--y", "--z", "--qx", "--qy", "--qz", "--qw")
 _LAUNCH = '''"""Static transforms of a calibrated camera.
@@ -25,9 +27,12 @@ def generate_launch_description():
 
 
 def camera_chain(solution: Solution) -> tuple[list[FixedFrame], str]:
+    return placed_chain(solution.result.camera, solution.session.frames)
+
+
+def placed_chain(camera: Placement, frames: DriverFrames | None) -> tuple[list[FixedFrame], str]:
     """The frames to publish, and what each is. A driver publishes its own optical frame."""
-    camera, frames = solution.result.camera, solution.session.frames
-    mount = frames.root if frames else camera.child.removesuffix("optical") + "mount"
+    mount = frames.root if frames else camera.child.partition("optical")[0] + "mount"
     T_mount_optical = from_xyz_quat(frames.root_to_optical) if frames else T_LINK_OPTICAL
     chain = [FixedFrame(camera.parent, mount, camera.T @ inverse(T_mount_optical))]
     labels = (

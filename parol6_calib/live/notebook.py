@@ -9,7 +9,7 @@ import numpy as np
 from parol6_calib.detection import Detection
 from parol6_calib.live.sighting import Sighting, grey
 from parol6_calib.pose_table import Robot, read_pose_table
-from parol6_calib.session import FORMAT, MAX_VIEWS, Session, SessionFile, detect_all
+from parol6_calib.session import FORMAT, MAX_VIEWS, DriverFrames, Session, SessionFile, detect_all
 from parol6_calib.targets import Target, describe, parse_target
 from parol6_core.arm.kinematics import Chain
 from parol6_core.camera import Camera
@@ -153,6 +153,12 @@ class Album(Notebook):
                 f"{self.folder} has images of {self._size[0]} x {self._size[1]}, but the camera "
                 f"gives {width} x {height}. Use that camera and size, or another folder."
             )
+
+    def name_frames(self, frames: DriverFrames) -> None:
+        """Record the frames of the camera's driver, so that the exports attach at their root."""
+        path = self.folder / "session.yaml"
+        settings = read_yaml(path) | {"frames": frames.model_dump(mode="json")}
+        write_yaml(path, settings)
 
     def spoil(self, shift_m: float) -> None:
         """Record that something moved, so that nobody solves the session unawares."""

@@ -9,6 +9,7 @@ from typing import Any
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from std_msgs.msg import String
@@ -21,6 +22,10 @@ _TYPES = {
     for kind in (CameraInfo, Clock, CompressedImage, Image, JointState, String, TFMessage)
 }
 _SMALL_DEPTH = 4000  # Seconds of joint states, even at a kilohertz.
+
+
+def content(message: Message) -> Any:
+    return deserialize_message(message.data, _TYPES[message.type])
 
 
 class _Polled(ReentrantCallbackGroup):

@@ -121,16 +121,21 @@ def _localhost_only() -> list[Any]:
     ]
 
 
-def rviz(image_topics: Sequence[str], ends_launch: bool) -> Node:
-    """RViz on simulated time, with the robot, the frames, and a panel for each topic."""
+def rviz(
+    image_topics: Sequence[str],
+    ends_launch: bool,
+    marker_topics: Sequence[str] = (),
+    simulated: bool = True,
+) -> Node:
+    """RViz with the robot, the frames, and a panel for each image. A real arm has no /clock."""
     folder = tempfile.TemporaryDirectory(prefix="parol6-")
     atexit.register(folder.cleanup)
     config = Path(folder.name) / "view.rviz"
-    config.write_text(to_yaml(rviz_config(image_topics)))
+    config.write_text(to_yaml(rviz_config(image_topics, marker_topics)))
     return Node(
         package="rviz2",
         executable="rviz2",
         arguments=["-d", str(config)],
-        parameters=[{"use_sim_time": True}],
+        parameters=[{"use_sim_time": simulated}],
         on_exit=on_exit("rviz2") if ends_launch else None,
     )

@@ -37,13 +37,18 @@ def _set_pose(message: TransformStamped, row: Sequence[float]) -> TransformStamp
     return message
 
 
-def publish_fixed_frames(node: Node, frames: Sequence[FixedFrame]) -> None:
+def tf_message(frames: Sequence[FixedFrame], stamp: int = 0) -> TFMessage:
     transforms = [
         _set_pose(_transform(f.parent, f.name), to_xyz_quat(f.T_parent_frame).tolist())
         for f in frames
     ]
-    publisher = node.create_publisher(TFMessage, topics.TF_STATIC, LATCHED)
-    publisher.publish(TFMessage(transforms=transforms))
+    for transform in transforms:
+        transform.header.stamp = ros_time(stamp)
+    return TFMessage(transforms=transforms)
+
+
+def publish_fixed_frames(node: Node, frames: Sequence[FixedFrame]) -> None:
+    node.create_publisher(TFMessage, topics.TF_STATIC, LATCHED).publish(tf_message(frames))
 
 
 def publish_description(node: Node, urdf: str) -> None:

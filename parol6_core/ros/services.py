@@ -1,0 +1,55 @@
+"""Trigger services that work on threads of their own, so that the node goes on spinning."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import Any
+
+import rclpy.task
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from parol6_core.errors import Refusal
+
+
+def in_background(work: Callable[[], Any]) -> Future[Any]:
+    """A thread for each piece of work, so that a stop never queues behind anything."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as failure:
+            future.set_exception(failure)
+
+    Thread(target=run, daemon=True).start()
+    return future
+
+
+class Services:
+    """A Refusal is a failed reply. Any other error is raised by `answer`, and ends the node."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._pending = node, dict[Future[str], Any]()
+
+    def serve(self, name: str, work: Callable[[], str]) -> None:
+        async def reply(request: Any, response: Any) -> Any:
+            ready = rclpy.task.Future(executor=self._node.executor)
+            self._pending[in_background(work)] = ready
+            response.success, response.message = await ready
+            return response
+
+        self._node.create_service(Trigger, name, reply, callback_group=ReentrantCallbackGroup())
+
+    def finished(self) -> list[Future[str]]:
+        """Take this list, publish what the work has changed, and then `answer` it."""
+        return [work for work in self._pending if work.done()]
+
+    def answer(self, finished: list[Future[str]]) -> None:
+        for work in finished:
+            try:
+                outcome = True, work.result()
+            except Refusal as refusal:
+                outcome = False, str(refusal)
+            self._pending.pop(work).set_result(outcome)

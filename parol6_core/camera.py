@@ -40,6 +40,11 @@ class Camera:
     def coefficients(self) -> tuple[float, ...]:
         return self.d or (0.0,) * (4 if self.model == "equidistant" else 5)
 
+    @property
+    def distorts(self) -> bool:
+        """A fisheye bends straight lines even when its coefficients are zero."""
+        return any(self.d) or (self.model == "equidistant" and len(self.d) > 0)
+
     def project(self, points: ArrayLike) -> Array:
         """Pixels (..., 2) of points (..., 3) in the optical frame; NaN behind the camera."""
         xyz = np.asarray(points, float)
@@ -51,7 +56,24 @@ class Camera:
     def sees(self, points: ArrayLike) -> Array:
         """Whether points in the optical frame fall inside the image."""
         pixels = self.project(points) + 0.5
-        return np.asarray(((pixels >= 0) & (pixels < (self.width, self.height))).all(axis=-1))
+        inside = np.asarray(((pixels >= 0) & (pixels < (self.width, self.height))).all(axis=-1))
+        inside[inside] = self.reaches(np.asarray(points, float)[inside])
+        return inside
+
+    def reaches(self, points: Array) -> Array:
+        """Whether the distortion holds as far from the axis as points (N, 3).
+
+        Further out, a polynomial turns back and puts unseen points into the image.
+        """
+        held = np.ones(len(points), bool)
+        if self.distorts:
+            # A lens that fills its image turns back only beyond the pinhole's widest ray.
+            widest = np.linalg.norm(self.corner_rays()[:, :2], axis=1).max()
+            wide = np.linalg.norm(points[:, :2], axis=1) > widest * points[:, 2]
+            outwards = points[wide, None] * np.linspace((0, 0, 1), 1, 17)
+            radii = np.linalg.norm(self.project(outwards) - (self.cx, self.cy), axis=-1)
+            held[wide] = (np.diff(radii) > 0).all(axis=-1)
+        return held
 
     def project_with_jacobians(self, points: Array) -> tuple[Array, Array, Array]:
         """Pixels (..., 2), and their derivatives by the point (..., 2, 3) and by `lens`."""

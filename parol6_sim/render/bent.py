@@ -12,10 +12,12 @@ from numba import uint64
 
 from parol6_core.poses import Array
 from parol6_sim.render import raster
-from parol6_sim.render.optics import Distortion, distorted
+from parol6_sim.render.optics import Distortion, distort
 from parol6_sim.render.raster import DEPTH_SCALE, Lens, inlined, kernel
+from parol6_sim.render.shade import Triple
 
 Bounds = tuple[float, float, float, float]
+_MAX_ZOOM = 3.0  # More than any lens enlarges a part of its picture.
 _MAX_ROUNDS = 200  # Far more than an edge across the near plane takes. It ends a run on NaN.
 
 
@@ -33,27 +35,27 @@ def draw_bent(
 ) -> None:
     """As `raster.draw`. `bounds` and `straight_px` are those of `Optics`, in the keys' pixels."""
     height, width = keys.shape
-    ideal = Lens(lens.fx, lens.fy, 0.0, 0.0, lens.near)
+    pinhole = Lens(lens.fx, lens.fy, 0.0, 0.0, lens.near)
     for i in range(len(parts)):
         xs, ys, zs = raster.coordinates(vertices, parts[i, 0], parts[i, 1])
         own, T = faces[parts[i, 2] : parts[i, 3]], T_camera_parts[i]
-        x, y, w, _ = raster.project(xs, ys, zs, T, ideal, width, height)
+        x, y, w, _ = raster.project(xs, ys, zs, T, pinhole, width, height)
         if raster.all_within(w, DEPTH_SCALE / lens.near):
             origins = _all(own)
         else:
-            x, y, w, own, origins = raster.clip(xs, ys, zs, own, T, ideal)
+            x, y, w, own, origins = raster.clip(xs, ys, zs, own, T, pinhole)
         chosen = raster.facing(own, _all(own), x, y)
         u, v = np.empty(len(x)), np.empty(len(x))
-        # The clip leaves the end of its arrays unset.
-        _bend(x, y, u, v, 0, _used(own), lens, distortion)
+        distort(x, y, u, v, lens, distortion)
         for _ in range(_MAX_ROUNDS):
-            short, long = _by_length(own, chosen, u, v, straight_px)
+            short, long = _by_length(own, chosen, x, y, u, v, straight_px, keys)
             short = raster.facing(own, short, u, v)
             raster.cover(keys, own, short, u, v, w, origins[short], parts[i, 2])
             if len(long) == 0:
                 break
             x, y, w, u, v, own, origins = _halved(own, long, origins, x, y, w, u, v, bounds)
-            _bend(x, y, u, v, len(x) // 4 * 3, len(x), lens, distortion)
+            new = len(x) // 4 * 3
+            distort(x[new:], y[new:], u[new:], v[new:], lens, distortion)
             chosen = _all(own)
 
 
@@ -65,41 +67,34 @@ def _all(faces: Array) -> Array:
     return numbers
 
 
-@kernel
-def _used(faces: Array) -> int:
-    last = -1
-    for vertex in faces.ravel():
-        last = max(last, np.int64(vertex))
-    return last + 1
-
-
-@kernel
-def _bend(
-    x: Array, y: Array, u: Array, v: Array, start: int, end: int, lens: Lens, model: Distortion
-) -> None:
-    per_x, per_y = 1 / lens.fx, 1 / lens.fy
-    for i in range(uint64(start), uint64(end)):
-        a, b = distorted(x[i] * per_x, y[i] * per_y, model)
-        u[i], v[i] = a * lens.fx + lens.cx, b * lens.fy + lens.cy
+@inlined
+def _squared(x: Array, y: Array, u: Array, v: Array, a: int, b: int) -> float:
+    """An edge's squared length. It is capped by that in the pinhole, so halving always ends."""
+    pinhole = (x[a] - x[b]) ** 2 + (y[a] - y[b]) ** 2
+    return min((u[a] - u[b]) ** 2 + (v[a] - v[b]) ** 2, _MAX_ZOOM**2 * pinhole)
 
 
 @inlined
-def _squared(u: Array, v: Array, a: int, b: int) -> float:
-    return (u[a] - u[b]) ** 2 + (v[a] - v[b]) ** 2
+def _sides(x: Array, y: Array, u: Array, v: Array, a: int, b: int, c: int) -> Triple:
+    return _squared(x, y, u, v, a, b), _squared(x, y, u, v, b, c), _squared(x, y, u, v, c, a)
 
 
 @kernel
 def _by_length(
-    faces: Array, chosen: Array, u: Array, v: Array, limit: float
+    faces: Array, chosen: Array, x: Array, y: Array, u: Array, v: Array, limit: float, keys: Array
 ) -> tuple[Array, Array]:
-    """The chosen faces that can be drawn as they are, and those with an edge over the limit."""
+    """Of the chosen faces, the short ones that may hold a pixel centre, and the long ones."""
+    (height, width), cells = keys.shape, np.empty(len(u), np.uint32)
+    for i in range(len(u)):
+        cells[i] = raster.cell(u[i], v[i], width, height)
     short, long = np.empty(len(chosen) + 1, np.uint32), np.empty(len(chosen) + 1, np.uint32)
     shorts = longs = uint64(0)
     for face in chosen:
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        over = max(_squared(u, v, a, b), _squared(u, v, b, c), _squared(u, v, c, a)) > limit**2
+        over = max(_sides(x, y, u, v, a, b, c)) > limit**2
         short[shorts] = long[longs] = face
-        shorts, longs = shorts + uint64(not over), longs + uint64(over)
+        shorts += uint64((not over) & raster.around_a_centre(cells[a], cells[b], cells[c]))
+        longs += uint64(over)
     return short[:shorts], long[:longs]
 
 
@@ -132,7 +127,7 @@ def _halved(
     for i in range(n):
         face = chosen[i]
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        ab, bc, ca = _squared(u, v, a, b), _squared(u, v, b, c), _squared(u, v, c, a)
+        ab, bc, ca = _sides(x, y, u, v, a, b, c)
         if ab < max(bc, ca):
             a, b, c = (b, c, a) if bc >= ca else (c, a, b)
         for k, old in enumerate((a, b, c)):

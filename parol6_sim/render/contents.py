@@ -112,7 +112,7 @@ class Room:
 
 
 def _tiled_floor() -> Material:
-    lit = look.AMBIENT + look.SUN + look.FILL / 2
+    lit = look.AMBIENT * (1 + look.SKY_LEAD) + look.SUN + 0.7 * look.FILL
     tiles = np.rint(look.TILE_COLORS).astype(np.uint8)[[[0, 1], [1, 0]]]
     texture = tiles.repeat(256, axis=0).repeat(256, axis=1)
     return Material((1 / lit,) * 3, roughness=1.0, texture=texture, texture_m=2 * look.TILE_M)

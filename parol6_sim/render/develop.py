@@ -5,20 +5,22 @@ centre. That one alone gives the labels. It also stands for the others in colour
 those that show another surface: only they are shaded as well.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
 from parol6_core.poses import Array
-from parol6_sim.render.batch import HALF, MESH, SIZE, ZERO, Record
+from parol6_sim.render.batch import HALF, MESH, SIZE, ZERO, Record, single
 from parol6_sim.render.lighting import Lighting, light
 from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, FACE_MASK, inlined, kernel
 from parol6_sim.render.surfaces import find_surfaces
 
-_PER_STEP = np.float32(1 / DEPTH_SCALE)
-_WHITE = np.float32(255)
+_PER_STEP = single(1 / DEPTH_SCALE)
+_WHITE = single(255)
 _NO_PLANE = 255
+_NEVER = 2**62
 
 
 class Drawing(NamedTuple):
@@ -72,12 +74,12 @@ def develop(
 
 @inlined
 def _take_key(b: Record, i: int, key: int) -> None:
-    b.w[i], b.face[i] = np.float32(key >> FACE_BITS) * _PER_STEP, key & FACE_MASK
+    b.w[i], b.face[i] = single(key >> FACE_BITS) * _PER_STEP, key & FACE_MASK
 
 
 @kernel
 def _shade(b: Record, count: int, d: Drawing, lighting: Lighting) -> None:
-    _meet_planes(b, count, d.planes, np.float32(1 / d.far), np.float32(1 / d.near))
+    _meet_planes(b, count, d.planes, single(1 / d.far), single(1 / d.near))
     find_surfaces(b, count, d.parts, d.owners, d.normal_fields, d.atlas, d.rays)
     light(b, count, lighting.lamps, lighting.maps, lighting.surround)
     for i in range(count):
@@ -107,7 +109,7 @@ def _meet_planes(b: Record, count: int, planes: Array, least: float, most: float
 @kernel
 def _store(b: Record, count: int, parts: Array, color: Array, depth: Array, mask: Array) -> None:
     for i in range(count):
-        depth[i] = np.int32(np.float32(1000) * b.z[i] + HALF)
+        depth[i] = np.int32(single(1000) * b.z[i] + HALF)
     for i in range(count):
         b.texel[i] = (
             np.int32(b.out_red[i] + HALF)
@@ -121,57 +123,68 @@ def _store(b: Record, count: int, parts: Array, color: Array, depth: Array, mask
             color[3 * i], color[3 * i + 1], color[3 * i + 2] = word, word >> 8, word >> 16
 
 
+@cache
+def spots_of(samples: int) -> Array:
+    """The samples (N, 3) beside a pixel's centre: how far right and down, and their share.
+
+    With an even number a side, the outer ones lie on the pixel's border and count half. Every
+    other one is then left out, as on a chessboard, which costs level and upright edges nothing.
+    """
+    steps = np.arange(-(samples // 2), samples // 2 + 1)
+    shares = np.where(2 * np.abs(steps) == samples, 0.5, 1.0)
+    x, y = np.meshgrid(steps, steps)
+    shares = np.outer(shares, shares) * (samples % 2 | (x + y + 1) % 2)
+    spots = np.stack([x / samples, y / samples, shares / shares.sum()], axis=-1)
+    return spots[(shares > 0) & ((x != 0) | (y != 0))].astype(np.float32)
+
+
 @kernel
 def smooth_edges(
-    b: Record, drawing: Drawing, lighting: Lighting, shown: Array, color: Array
+    b: Record, drawing: Drawing, lighting: Lighting, spots: Array, shown: Array, color: Array
 ) -> None:
     """Blend into each pixel the samples that show something other than its centre does."""
     keys, rays, step = drawing.keys, drawing.rays, drawing.samples
     parts, owners, crease = drawing.parts, drawing.owners, drawing.crease
-    (height, width), reach, count = shown.shape, step // 2, 0
-    # With an even step the outer samples lie on the pixel's border, and count half.
-    shares = np.full(2 * reach + 1, 1 / step, np.float32)
-    shares[0] = shares[-1] = (1 + step % 2) / 2 / step
-    offsets = (np.arange(-reach, reach + 1) / step).astype(np.float32)
+    (height, width), reach, count = shown.shape, step // 2, np.int64(0)
+    flat = keys.ravel()
+    jumps = np.array([round(step * y) * keys.shape[1] + round(step * x) for x, y, _ in spots])
     changes, seams = np.empty(keys.shape[1], np.uint32), np.empty(width, np.bool_)
     for row in range(height):
         _changes(keys[row * step : row * step + 2 * reach + 1], changes)
         _seams(shown[max(row - 1, 0)], shown[row], shown[min(row + 1, height - 1)], seams)
         for column in range(width):
-            top, left, mixed = uint64(row * step), uint64(column * step), np.uint32(seams[column])
-            for k in range(2 * reach + 1):
-                mixed |= changes[left + uint64(k)]
-            if not mixed:
+            if not (seams[column] or changes[uint64(column * step)]):
                 continue
-            centre = keys[top + uint64(reach), left + uint64(reach)]
+            middle = (row * step + reach) * keys.shape[1] + column * step + reach
+            centre = flat[uint64(middle)]
             number = owners[uint64(centre & FACE_MASK)]
-            limit = crease * (centre >> FACE_BITS) if parts[number].kind == MESH else np.inf
+            limit = (
+                np.int64(crease * (centre >> FACE_BITS)) if parts[number].kind == MESH else _NEVER
+            )
             x, y = rays[0, row, column], rays[1, row, column]
             x_across, y_across = rays[0, row, column + 1] - x, rays[1, row, column + 1] - y
             x_down, y_down = rays[0, row + 1, column] - x, rays[1, row + 1, column] - y
-            for j in range(2 * reach + 1):
-                for k in range(2 * reach + 1):
-                    key = keys[top + uint64(j), left + uint64(k)]
-                    opposite = keys[top + uint64(2 * reach - j), left + uint64(2 * reach - k)]
-                    # Inverse depth is linear across a plane, so a smooth surface has no bend.
-                    bend = (key >> FACE_BITS) + (opposite >> FACE_BITS) - 2 * (centre >> FACE_BITS)
-                    other = ((key ^ centre) & FACE_MASK != 0) & (abs(bend) > limit)
-                    other |= seams[column] | (owners[uint64(key & FACE_MASK)] != number)
-                    i = uint64(count)
-                    _take_key(b, i, key)
-                    b.x[i] = x + offsets[k] * x_across + offsets[j] * x_down
-                    b.y[i] = y + offsets[k] * y_across + offsets[j] * y_down
-                    b.row[i], b.column[i], b.share[i] = row, column, shares[j] * shares[k]
-                    count += other
-            if count > SIZE - len(shares) ** 2:
+            for k in range(len(spots)):
+                key, opposite = flat[uint64(middle + jumps[k])], flat[uint64(middle - jumps[k])]
+                # Inverse depth is linear across a plane, so a smooth surface has no bend.
+                bend = (key >> FACE_BITS) + (opposite >> FACE_BITS) - 2 * (centre >> FACE_BITS)
+                other = ((key ^ centre) & FACE_MASK != 0) & (abs(bend) > limit)
+                other |= seams[column] | (owners[uint64(key & FACE_MASK)] != number)
+                i = uint64(count)  # Every sample is stored, but only those that differ stay.
+                _take_key(b, i, key)
+                b.x[i] = x + spots[k, 0] * x_across + spots[k, 1] * x_down
+                b.y[i] = y + spots[k, 0] * y_across + spots[k, 1] * y_down
+                b.row[i], b.column[i], b.share[i] = row, column, spots[k, 2]
+                count += other
+            if count > SIZE - len(spots):
                 _blend_in(b, count, drawing, lighting, color)
-                count = 0
+                count = np.int64(0)
     _blend_in(b, count, drawing, lighting, color)
 
 
 @kernel
 def _changes(rows: Array, changes: Array) -> None:
-    """For each column of keys, whether its face differs within it or from that on its right."""
+    """For each column of keys, whether the square that starts there has more than one face."""
     middle = rows[len(rows) // 2]
     changes[-1] = 0
     for i in range(len(middle) - 1):
@@ -180,6 +193,9 @@ def _changes(rows: Array, changes: Array) -> None:
         if k != len(rows) // 2:
             for i in range(len(middle)):
                 changes[i] |= (middle[i] ^ rows[k, i]) & FACE_MASK
+    for _ in range(len(rows) - 1):
+        for i in range(len(middle) - 1):
+            changes[i] |= changes[i + 1]
 
 
 @kernel

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parol6_core.poses import Array
-from parol6_sim.render.batch import HALF, ONE, TWO, ZERO, Record
+from parol6_sim.render.batch import HALF, ONE, TWO, ZERO, Record, single
+from parol6_sim.render.look import SKY_LEAD
 from parol6_sim.render.raster import inlined, kernel
 from parol6_sim.render.shade import dot
 from parol6_sim.render.shadows import find_shadow
@@ -21,11 +22,11 @@ LAMP = np.dtype(
     align=True,
 )
 
-_PLASTIC = np.float32(0.04)  # What a surface that is no metal reflects, seen squarely.
-_SKY_LEAD = np.float32(0.2)  # How much brighter than the mean the light from above is.
-_HORIZON = np.float32(0.6)  # The same for what a polished surface mirrors.
-_MIN_WIDTH = np.float32(0.03)  # A narrower highlight would fall between the pixels.
-_TINY = np.float32(1e-12)
+_PLASTIC = single(0.04)  # What a surface that is no metal reflects, seen squarely.
+_SKY_LEAD = single(SKY_LEAD)
+_HORIZON = single(0.6)  # The same for what a polished surface mirrors.
+_MIN_WIDTH = single(0.03)  # A narrower highlight would fall between the pixels.
+_TINY = single(1e-12)
 
 
 class Lighting(NamedTuple):

@@ -9,5 +9,7 @@ TO_LIGHT = (-0.12, 0.25, 0.96)
 """The direction to the sun, in the base frame."""
 AMBIENT, SUN, FILL = 0.42, 0.42, 0.34
 """Strengths. The fill light, at the camera, gives shape to the side that the sun does not reach."""
-PAPER_WHITE = 0.8
+SKY_LEAD = 0.2
+"""In a scene, how much brighter than its mean the ambient light from above is."""
+PAPER_WHITE = 0.72
 """Stays under 1 in that light: a clipped white would move the edges of a calibration board."""

@@ -45,11 +45,6 @@ class Optics(NamedTuple):
     """(H, W): the pixels without a ray, if there are any."""
 
 
-def distorts(camera: Camera) -> bool:
-    """Whether straight lines bend. A fisheye bends them even when its coefficients are zero."""
-    return any(camera.d) or (camera.model == "equidistant" and len(camera.d) > 0)
-
-
 @lru_cache(maxsize=8)
 def optics_of(camera: Camera) -> Optics:
     distortion = _distortion(camera)
@@ -58,9 +53,23 @@ def optics_of(camera: Camera) -> Optics:
     rays = _between(nodes, camera.height + 1, camera.width + 1)
     bounds, curvature = _survey(nodes)
     # A triangle's middle strays from the plane of its corners by up to length² curvature / 6.
-    straight_px = max(np.sqrt(6 * MAX_BEND_PX / max(curvature, 1e-12)), 2.0)
+    straight_px = np.sqrt(6 * MAX_BEND_PX / max(curvature, 1e-12))
+    # Only the picture was surveyed, so an edge may not reach far beyond it.
+    straight_px = max(min(straight_px, max(camera.width, camera.height) / 8), 2.0)
     blind = np.isnan(rays[0, :-1, :-1]) if np.isnan(nodes).any() else None
     return Optics(rays, distortion, bounds, float(straight_px), blind)
+
+
+def pinholes(camera: Camera) -> tuple[Camera, Camera]:
+    """Pinhole cameras that see no more than this one, and no less. It must have no blind pixel."""
+
+    def between(left: float, top: float, right: float, bottom: float) -> Camera:
+        fx, fy = camera.width / (right - left), camera.height / (bottom - top)
+        return Camera(camera.width, camera.height, fx, fy, -left * fx - 0.5, -top * fy - 0.5)
+
+    x, y = optics_of(camera).rays[:, :-1, :-1].astype(float)
+    inner = between(x[:, 0].max(), y[0].max(), x[:, -1].min(), y[-1].min())
+    return inner, between(*optics_of(camera).bounds)
 
 
 def _distortion(camera: Camera) -> Distortion:
@@ -70,13 +79,34 @@ def _distortion(camera: Camera) -> Distortion:
         (sx, sy), (cx, cy) = np.sin(d[12:]).tolist(), np.cos(d[12:]).tolist()
         tilt = (cx, 0.0, -sx * sy, cy, sy, -sx * cy, cx * cy)
     model = Distortion(
-        distorts(camera) and camera.model == "equidistant", tuple(d[:12]), tilt, np.inf
+        camera.distorts and camera.model == "equidistant", tuple(d[:12]), tilt, np.inf
     )
-    return model._replace(reach=_reach(model, _ANGLES, _RADII)) if distorts(camera) else model
+    if not camera.distorts:
+        return model
+    # Twice as far as the corners is enough, and keeps clear of the poles of a rational model.
+    enough = 2 * np.linalg.norm(camera.corner_rays()[:, :2], axis=1).max()
+    return model._replace(reach=_reach(model, _ANGLES, _RADII, float(enough)))
+
+
+@kernel
+def distort(x: Array, y: Array, u: Array, v: Array, lens: Lens, model: Distortion) -> None:
+    """Set pixels u and v from x and y, which count the pixels of a pinhole from its axis."""
+    per_x, per_y, beyond = 1 / lens.fx, 1 / lens.fy, 0
+    if not model.fisheye and model.tilt == _NO_TILT:  # Most lenses, in a loop that vectorises.
+        for i in range(len(u)):
+            a, b = x[i] * per_x, y[i] * per_y
+            beyond += a * a + b * b > model.reach**2
+            a, b = _by_polynomial(a, b, model.d)
+            u[i], v[i] = a * lens.fx + lens.cx, b * lens.fy + lens.cy
+        if beyond == 0:
+            return
+    for i in range(len(u)):
+        a, b = _distorted(x[i] * per_x, y[i] * per_y, model)
+        u[i], v[i] = a * lens.fx + lens.cx, b * lens.fy + lens.cy
 
 
 @inlined
-def distorted(x: float, y: float, model: Distortion) -> tuple[float, float]:
+def _distorted(x: float, y: float, model: Distortion) -> tuple[float, float]:
     """Past its reach the model goes on in straight lines, so it never folds."""
     if x * x + y * y <= model.reach**2:
         return _by_formula(x, y, model)
@@ -87,33 +117,40 @@ def distorted(x: float, y: float, model: Distortion) -> tuple[float, float]:
 
 @kernel
 def _by_formula(x: float, y: float, model: Distortion) -> tuple[float, float]:
-    d, t, r2 = model.d, model.tilt, x * x + y * y
+    d, t = model.d, model.tilt
     if model.fisheye:
-        r = max(np.sqrt(r2), 1e-12)
+        r = max(np.sqrt(x * x + y * y), 1e-12)
         angle = np.arctan(r)
         a2 = angle * angle
         radial = angle * (1 + a2 * (d[0] + a2 * (d[1] + a2 * (d[2] + a2 * d[3])))) / r
         return x * radial, y * radial
-    radial = (1 + r2 * (d[0] + r2 * (d[1] + r2 * d[4]))) / (
-        1 + r2 * (d[5] + r2 * (d[6] + r2 * d[7]))
-    )
-    u = x * radial + 2 * d[2] * x * y + d[3] * (r2 + 2 * x * x) + r2 * (d[8] + r2 * d[9])
-    v = y * radial + 2 * d[3] * x * y + d[2] * (r2 + 2 * y * y) + r2 * (d[10] + r2 * d[11])
+    u, v = _by_polynomial(x, y, d)
     if t[4] == 0 and t[5] == 0:
         return u, v
     w = 1 / (t[4] * u + t[5] * v + t[6])
     return (t[0] * u + t[1] * v) * w, (t[2] * u + t[3] * v) * w
 
 
+@inlined
+def _by_polynomial(x: float, y: float, d: tuple[float, ...]) -> tuple[float, float]:
+    r2 = x * x + y * y
+    radial = (1 + r2 * (d[0] + r2 * (d[1] + r2 * d[4]))) / (
+        1 + r2 * (d[5] + r2 * (d[6] + r2 * d[7]))
+    )
+    u = x * radial + 2 * d[2] * x * y + d[3] * (r2 + 2 * x * x) + r2 * (d[8] + r2 * d[9])
+    v = y * radial + 2 * d[3] * x * y + d[2] * (r2 + 2 * y * y) + r2 * (d[10] + r2 * d[11])
+    return u, v
+
+
 @kernel
-def _reach(model: Distortion, angles: Array, radii: Array) -> float:
+def _reach(model: Distortion, angles: Array, radii: Array, enough: float) -> float:
     """The radius out to which the image keeps growing, along both axes in both directions."""
     last = len(radii) - 1
     for x, y in ((1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0)):
         before = 0.0
         for i in range(last + 1):
             u, v = _by_formula(x * radii[i], y * radii[i], model)
-            if not u * x + v * y - before > _MIN_SLOPE * angles[0]:
+            if not before + _MIN_SLOPE * angles[0] < u * x + v * y < enough:
                 last = max(i - 1, 0)
                 break
             before = u * x + v * y
@@ -147,8 +184,8 @@ def _undistorted(u: float, v: float, x: float, y: float, model: Distortion) -> t
     for _ in range(40):
         if np.isnan(x):
             break
-        a, b = distorted(x, y, model)
-        (ax, bx), (ay, by) = distorted(x + h, y, model), distorted(x, y + h, model)
+        a, b = _distorted(x, y, model)
+        (ax, bx), (ay, by) = _distorted(x + h, y, model), _distorted(x, y + h, model)
         ax, bx, ay, by = ax - a, bx - b, ay - a, by - b
         scale = h / (ax * by - ay * bx)
         dx, dy = ((u - a) * by - (v - b) * ay) * scale, ((v - b) * ax - (u - a) * bx) * scale

@@ -61,7 +61,7 @@ def draw(
         u, v, w, cells = project(xs, ys, zs, T, lens, width, height)
         if all_within(w, DEPTH_SCALE / lens.near):
             _grow(box, cells, width, height)
-            numbers = chosen = facing(own, near_a_centre(own, cells), u, v)
+            numbers = chosen = facing(own, _near_a_centre(own, cells), u, v)
         else:
             box[0], box[1], box[2], box[3] = 0, 0, width, height
             u, v, w, own, origins = clip(xs, ys, zs, own, T, lens)
@@ -154,16 +154,22 @@ def _grow(box: Array, cells: Array, width: int, height: int) -> None:
 
 
 @kernel
-def near_a_centre(faces: Array, cells: Array) -> Array:
+def _near_a_centre(faces: Array, cells: Array) -> Array:
     """The faces that have a pixel centre in their bounding box."""
     found = np.empty(len(faces) + 1, np.uint32)
     count = uint64(0)
     for face in range(len(faces)):
-        a = cells[faces[face, 0]]
-        differs = (a ^ cells[faces[face, 1]]) | (a ^ cells[faces[face, 2]])
+        a, b, c = cells[faces[face, 0]], cells[faces[face, 1]], cells[faces[face, 2]]
         found[count] = face
-        count += uint64((differs > 0xFFFF) & (differs & 0xFFFF != 0))
+        count += uint64(around_a_centre(a, b, c))
     return found[:count]
+
+
+@inlined
+def around_a_centre(a: int, b: int, c: int) -> bool:
+    """Whether three cells differ both in their rows and in their columns."""
+    differs = (a ^ b) | (a ^ c)
+    return (differs > 0xFFFF) & (differs & 0xFFFF != 0)
 
 
 @kernel
@@ -203,7 +209,7 @@ def clip(
             pieces[count, 0], pieces[count, 1], pieces[count, 2] = start, corner - 1, corner
             origins[count] = face
             count += 1
-    return u, v, w, pieces[:count], origins
+    return u[:end], v[:end], w[:end], pieces[:count], origins
 
 
 @kernel

@@ -20,9 +20,9 @@ from parol6_sim.render.batch import BATCH
 from parol6_sim.render.bent import draw_bent
 from parol6_sim.render.contents import Light, Material, Room, Scene, Thing, printed_sheet
 from parol6_sim.render.detail import coarsest_level, load_model, pixel_sizes
-from parol6_sim.render.develop import Drawing, develop, smooth_edges
+from parol6_sim.render.develop import Drawing, develop, smooth_edges, spots_of
 from parol6_sim.render.lighting import LAMP, Lighting
-from parol6_sim.render.optics import Optics, distorts, optics_of
+from parol6_sim.render.optics import Optics, optics_of
 from parol6_sim.render.raster import Lens, draw
 from parol6_sim.render.sensor import Sensor, measured_color, measured_depth
 from parol6_sim.render.staging import Look, backdrop, part_table, planes_of
@@ -103,7 +103,7 @@ class SceneRenderer:
         depth, mask = (np.empty(color.shape[:2], kind) for kind in (np.uint16, np.uint8))
         shown = develop(self._batch, drawing, lighting, color, depth, mask)
         if sensor.samples > 1:
-            smooth_edges(self._batch, drawing, lighting, shown, color)
+            smooth_edges(self._batch, drawing, lighting, spots_of(sensor.samples), shown, color)
         if optics.blind is not None:
             color[optics.blind] = 0
         rng = rng or np.random.default_rng(0)
@@ -176,7 +176,7 @@ class SceneRenderer:
         keys.fill(0)
         fx, fy, cx, cy, near = Lens.of(view)
         lens = Lens(fx * step, fy * step, cx * step + border, cy * step + border, near)
-        if distorts(c):
+        if c.distorts:
             left, top, right, bottom = optics.bounds
             bounds = left * lens.fx, top * lens.fy, right * lens.fx, bottom * lens.fy
             draw_bent(keys, *packed, T, lens, optics.distortion, bounds, optics.straight_px * step)

@@ -1,16 +1,18 @@
 """What a real camera does to a picture and to its depth."""
 
+import math
 from dataclasses import dataclass
-from functools import cache
-from statistics import NormalDist
 
 import cv2
 import numpy as np
+from numba import int32, uint32
 
 from parol6_core.poses import Array
-from parol6_sim.render.raster import kernel
+from parol6_sim.render.batch import HALF, ONE, ZERO, single
+from parol6_sim.render.raster import inlined, kernel
 
 MAX_SAMPLES = 5
+_PER_SIGMA = single((3 / (256**2 - 1)) ** 0.5)
 _HOLES_ACROSS = 40  # A hole is about this part of the picture's width.
 
 
@@ -42,12 +44,14 @@ class Sensor:
 
 
 def measured_color(color: Array, sensor: Sensor, rng: np.random.Generator) -> Array:
+    """It may change `color` itself."""
     if sensor.blur_px:
-        color = cv2.GaussianBlur(color, (0, 0), sensor.blur_px)  # Bit-exact for uint8.
+        reach = math.ceil(3 * sensor.blur_px - 0.5)
+        weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sensor.blur_px) ** 2)
+        rows = _blurred(color.reshape(len(color), -1), (weights / weights.sum()).astype(np.float32))
+        color = rows.reshape(color.shape)
     if sensor.noise:
-        steps = np.rint(sensor.noise * _quantiles()).astype(np.int16)
-        noise = cv2.LUT(_random_bytes(color.shape, rng), steps)
-        color = cv2.add(color, noise, dtype=cv2.CV_8U)
+        _add_noise(color.reshape(-1), single(sensor.noise), _seeds(rng))
     return color
 
 
@@ -56,56 +60,97 @@ def measured_depth(
 ) -> Array:
     if not (sensor.depth_noise_m or sensor.depth_holes or sensor.depth_edge_holes):
         return depth
-    noise, dice = _random_bytes((2, *depth.shape), rng)
-    per_mm2 = (sensor.depth_noise_m / 1000 * _quantiles()).astype(np.float32)
-    measured = _jittered(depth.ravel(), cv2.LUT(noise, per_mm2).ravel()).reshape(depth.shape)
+    measured = depth.copy()
+    _jitter(measured.reshape(-1), single(sensor.depth_noise_m / 1000), _seeds(rng))
     if sensor.depth_edge_holes:
-        _drop_steps(measured, depth, dice, int(256 * sensor.depth_edge_holes), focal_px)
+        _drop_steps(measured, depth, int(256 * sensor.depth_edge_holes), focal_px, _seeds(rng))
     if sensor.depth_holes:
         np.multiply(measured, ~_patches(depth.shape, sensor.depth_holes, rng), out=measured)
     return measured
 
 
-@cache
-def _quantiles() -> Array:
-    """Takes a random byte to a normal variate, ten times as fast as drawing one."""
-    values = np.array([NormalDist().inv_cdf((i + 0.5) / 256) for i in range(256)])
-    return values / values.std()
+def _seeds(rng: np.random.Generator) -> Array:
+    return rng.bit_generator.random_raw(2).astype(np.uint32)
 
 
-def _random_bytes(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    count = int(np.prod(shape))
-    words = rng.integers(0, 2**64, count // 8 + 1, np.uint64)
-    return words.view(np.uint8)[:count].reshape(shape)
+@inlined
+def _random(index: int, first: int, second: int) -> int:
+    """32 random bits, as a hash of the index and two seeds. Unlike a stream, it vectorises."""
+    x = uint32(uint32(index + first) * uint32(0x9E3779B1))
+    x = uint32(uint32(x ^ x >> 16 ^ second) * uint32(0x85EBCA6B))
+    x = uint32(uint32(x ^ x >> 13) * uint32(0xC2B2AE35))
+    return uint32(x ^ x >> 16)
+
+
+@inlined
+def _normal(bits: int) -> float:
+    """The sum of four random bytes is all but normal, out to 3.4 sigma."""
+    total = (bits & 255) + (bits >> 8 & 255) + (bits >> 16 & 255) + (bits >> 24)
+    return single(int32(total - 510)) * _PER_SIGMA
+
+
+@kernel
+def _blurred(rows: Array, weights: Array) -> Array:
+    """Rows of RGB, with the border repeated. OpenCV's would leave threads spinning on each core."""
+    (height, length), reach = rows.shape, len(weights) // 2
+    out, total = np.empty_like(rows), np.empty(length, np.float32)
+    padded = np.empty(length + 6 * reach, np.float32)
+    line = padded[3 * reach : 3 * reach + length]
+    for row in range(height):
+        line[:] = ZERO
+        for k in range(len(weights)):
+            _add_scaled(line, rows[min(max(row + k - reach, 0), height - 1)], weights[k])
+        for i in range(3 * reach):
+            padded[i], padded[-1 - i] = line[i % 3], line[-1 - i % 3]
+        total[:] = HALF
+        for k in range(len(weights)):
+            _add_scaled(total, padded[3 * k :], weights[k])
+        for i in range(length):
+            out[row, i] = int32(total[i])
+    return out
+
+
+@inlined
+def _add_scaled(total: Array, values: Array, weight: float) -> None:
+    for i in range(len(total)):
+        total[i] += weight * single(values[i])
+
+
+@kernel
+def _add_noise(levels: Array, sigma: float, seeds: Array) -> None:
+    first, second = seeds
+    for i in range(len(levels)):
+        noisy = single(levels[i]) + sigma * _normal(_random(i, first, second)) + HALF
+        levels[i] = int32(min(max(noisy, ZERO), single(255)))
 
 
 def _patches(shape: tuple[int, ...], share: float, rng: np.random.Generator) -> Array:
     """The lowest parts of a smooth random field."""
     height, width = shape
-    coarse = _random_bytes((_HOLES_ACROSS * height // width + 1, _HOLES_ACROSS), rng)
+    coarse = rng.integers(0, 256, (_HOLES_ACROSS * height // width + 1, _HOLES_ACROSS), np.uint8)
     field = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
     below = np.bincount(field[::3, ::3].ravel()).cumsum()
     return np.asarray(field < np.searchsorted(below, share * below[-1], side="right"))
 
 
 @kernel
-def _jittered(depth: Array, per_mm2: Array) -> Array:
-    measured = np.empty_like(depth)
+def _jitter(depth: Array, sigma_per_mm2: float, seeds: Array) -> None:
+    first, second = seeds
     for i in range(len(depth)):
-        z = np.float32(depth[i])
-        noisy = np.int32(min(max(z + z * z * per_mm2[i] + 0.5, 1.0), 65535.0))
-        measured[i] = noisy if z > 0 else 0
-    return measured
+        z = single(depth[i])
+        noisy = z + z * z * sigma_per_mm2 * _normal(_random(i, first, second)) + HALF
+        depth[i] = int32(min(max(noisy, ONE), single(65535)) if z > 0 else ZERO)
 
 
 @kernel
-def _drop_steps(measured: Array, depth: Array, dice: Array, chance: int, focal_px: float) -> None:
-    height, width = depth.shape
-    steep = np.float32(16 / focal_px)  # Over two pixels: a surface at 83 degrees.
-    for row in range(1, height - 1):
-        for left in range(width - 2):
-            across = np.float32(depth[row, left + 2]) - np.float32(depth[row, left])
-            down = np.float32(depth[row + 1, left + 1]) - np.float32(depth[row - 1, left + 1])
+def _drop_steps(measured: Array, depth: Array, chance: int, focal_px: float, seeds: Array) -> None:
+    (height, width), (first, second) = depth.shape, seeds
+    steep = single(16 / focal_px)  # Over two pixels: a surface at 83 degrees.
+    for row in range(height - 2):
+        above, middle, below, out = depth[row], depth[row + 1], depth[row + 2], measured[row + 1]
+        for i in range(width - 2):
+            across = single(middle[i + 2]) - single(middle[i])
+            down = single(below[i + 1]) - single(above[i + 1])
             # One millimetre of a step may be rounding.
-            step = max(abs(across), abs(down)) > steep * depth[row, left + 1] + np.float32(1)
-            measured[row, left + 1] *= not (step & (dice[row, left + 1] < chance))
+            step = max(abs(across), abs(down)) > steep * single(middle[i + 1]) + ONE
+            out[i + 1] *= not (step & (_random(row * width + i, first, second) & 255 < chance))

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int32, uint64
 
 from parol6_core.poses import Array
-from parol6_sim.render.batch import HALF, ONE, ZERO, Record
+from parol6_sim.render.batch import HALF, ONE, ZERO, Record, single
 from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, Lens, draw, inlined, kernel
-from parol6_sim.render.shade import dot
+from parol6_sim.render.shade import Triple, dot
 
 REACH_M = 2.0
 """Things cast shadows up to this far from the light's line through the base."""
@@ -17,9 +17,9 @@ _BORDER = 3  # Empty texels. A look-up beyond the map is moved onto them.
 # The rasteriser has only perspective, so the map is shrunk and drawn from 10,000 widths away.
 # Rays are then parallel, and inverse depth is linear in height, to a hundredth of a texel.
 _DISTANCE, _WIDTH = 0.01, 1e-6
-_LIFT = np.float32(1.5)  # Texels along the normal: as far as the filter reaches.
-_BIAS = np.float32(0.5)
-_EMPTY = np.float32(-1e9)
+_LIFT = single(1.5)  # Texels along the normal: as far as the filter reaches.
+_BIAS = single(0.5)
+_EMPTY = single(-1e9)
 
 
 class Casters(NamedTuple):
@@ -67,9 +67,7 @@ def _heights(heights: Array, highest: Array, keys: Array, per_step: float) -> No
     side, level = len(keys), np.int64(DEPTH_SCALE / _DISTANCE)
     for row in range(side):
         for i in range(side):
-            height = np.float32(np.int32((keys[row, i] >> FACE_BITS) - level)) * np.float32(
-                per_step
-            )
+            height = single(np.int32((keys[row, i] >> FACE_BITS) - level)) * single(per_step)
             heights[row, i] = height if keys[row, i] else _EMPTY
     heights[:_BORDER] = heights[-_BORDER:] = _EMPTY
     heights[:, :_BORDER] = heights[:, -_BORDER:] = _EMPTY
@@ -95,33 +93,40 @@ def find_shadow(b: Record, count: int, T: Array, maps: Array, number: int) -> No
         (T[1, 0], T[1, 1], T[1, 2]),
         (T[2, 0], T[2, 1], T[2, 2]),
     )
-    u0, v0, depth0 = T[0, 3] + HALF, T[1, 3] + HALF, T[2, 3]
-    lift, last = _LIFT / np.sqrt(dot(deep, deep)), np.float32(maps.shape[2] - 2)
+    u0, v0, depth0, side = T[0, 3] + HALF, T[1, 3] + HALF, T[2, 3], maps.shape[2]
+    lift, last = _LIFT / np.sqrt(dot(deep, deep)), single(side - 2)
     for i in range(count):
         up, z = lift * b.lift[i], b.z[i]
         p = b.x[i] * z + b.nx[i] * up, b.y[i] * z + b.ny[i] * up, z + b.nz[i] * up
         u, v = dot(across, p) + u0, dot(down, p) + v0
-        b.map_u[i] = min(u, last) if u > ONE else ONE  # Inside the map even for NaN.
-        b.map_v[i] = min(v, last) if v > ONE else ONE
-        b.map_height[i] = _BIAS - dot(deep, p) - depth0
+        u, v = min(u, last) if u > ONE else ONE, min(v, last) if v > ONE else ONE  # Also for NaN.
+        b.map_u[i], b.map_v[i] = u - np.floor(u), v - np.floor(v)
+        b.map_height[i], b.at0[i] = _BIAS - dot(deep, p) - depth0, int32(v) * side + int32(u)
+        b.texel[i] = 0
+    heights, highest = maps[number, 0].ravel(), maps[number, 1].ravel()
     for i in range(count):
-        column, row = uint64(np.int32(b.map_u[i])), uint64(np.int32(b.map_v[i]))
-        height = b.map_height[i]
-        if height >= maps[uint64(number), 1, row, column]:
-            b.lit[i] = ONE
+        height, corner, hidden = b.map_height[i], b.at0[i] - side - 1, 0
+        if height >= highest[b.at0[i]]:  # Most samples lie above all nine texels around them.
             continue
-        weights_u = _spline(b.map_u[i] - np.float32(np.int32(column)))
-        weights_v = _spline(b.map_v[i] - np.float32(np.int32(row)))
-        lit = ZERO
         for j in range(3):
             for k in range(3):
-                met = maps[uint64(number), 0, row + uint64(j - 1), column + uint64(k - 1)]
-                lit += weights_v[j] * weights_u[k] * np.float32(height >= met)
-        b.lit[i] = lit
+                hidden |= (height < heights[uint64(corner + j * side + k)]) << 3 * j + k
+        b.texel[i] = hidden
+    for i in range(count):
+        columns, rows, hidden = _spline(b.map_u[i]), _spline(b.map_v[i]), b.texel[i]
+        shade = _sum(columns, hidden), _sum(columns, hidden >> 3), _sum(columns, hidden >> 6)
+        b.lit[i] = ONE - dot(rows, shade)
 
 
 @inlined
-def _spline(t: float) -> tuple[float, float, float]:
+def _sum(weights: Triple, bits: int) -> float:
+    """Of the weights whose bit is set."""
+    first, second = weights[0] if bits & 1 else ZERO, weights[1] if bits & 2 else ZERO
+    return first + second + (weights[2] if bits & 4 else ZERO)
+
+
+@inlined
+def _spline(t: float) -> Triple:
     """The weights of three texels, for a point that lies `t` of the way across the middle one."""
     before, after = HALF * (ONE - t) * (ONE - t), HALF * t * t
     return before, ONE - before - after, after

@@ -11,7 +11,7 @@ from parol6_core.camera import Camera
 from parol6_core.poses import Array
 from parol6_sim.render.batch import MESH, PART, PLANE, SHEET
 from parol6_sim.render.contents import Color, Material, Scene
-from parol6_sim.render.texture import Atlas, resized
+from parol6_sim.render.texture import BLANK, Atlas, resized
 
 _UNSCALED = (1.0, 1.0, 1.0)
 # For each wall, the rows of its frame: along it, down it, and its normal.
@@ -63,7 +63,7 @@ def part_table(
     rows = []
     for number, (m, label, scale, sheet_m) in enumerate(looks):
         kind = PLANE if number < planes else MESH
-        repeats, aspect, density, place = [0.0] * 3, 1.0, 0.0, (0, 0, 0, 0)
+        repeats, aspect, density, place = [0.0] * 3, 1.0, 0.0, BLANK
         if m.texture is not None:
             place = next(places)
             if sheet_m is not None:
@@ -85,8 +85,8 @@ def backdrop(background: Color | Array, camera: Camera, exposure: float) -> Arra
     """The picture (H, W, 3) behind everything."""
     width, height = camera.width, camera.height
     if np.ndim(background) == 1:
-        row = np.tile(_bytes(np.multiply(background, 255 * exposure)), (1, width, 1))
-        return row.repeat(height, axis=0)
+        level = _bytes(np.multiply(background, 255 * exposure))
+        return level[None, None].repeat(width, axis=1).repeat(height, axis=0)
     picture = np.asarray(background)
     zoom = min(picture.shape[0] / height, picture.shape[1] / width)
     rows, columns = max(round(height * zoom), 1), max(round(width * zoom), 1)

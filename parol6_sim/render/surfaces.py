@@ -4,16 +4,13 @@ import numpy as np
 from numba import uint32, uint64
 
 from parol6_core.poses import Array
-from parol6_sim.render.batch import MESH, ONE, PLANE, SHEET, ZERO, Record
+from parol6_sim.render.batch import MESH, NOTHING, ONE, PER_BYTE, PLANE, SHEET, ZERO, Record, single
 from parol6_sim.render.raster import inlined, kernel
 from parol6_sim.render.shade import Triple, dot, normal_along
-from parol6_sim.render.texture import blend, pattern_at, print_mean, word_of
+from parol6_sim.render.texture import apply_patterns, print_mean
 
-_PER_BYTE = np.float32(1 / 255)
-_TINY = np.float32(1e-20)
-_MIN_FACING = np.float32(0.01)
-_FIXED_POINT = np.float32(2**24)
-_WHITE = 0xFFFFFF
+_TINY = single(1e-20)
+_MIN_FACING = single(0.01)
 
 
 @kernel
@@ -38,7 +35,7 @@ def find_surfaces(
             _printed(b, first, last, part, atlas, rays)
         start = end
     _directions(b, count)
-    _patterns(b, count, parts, atlas)
+    apply_patterns(b, count, atlas)
 
 
 @inlined
@@ -61,9 +58,13 @@ def _material(b: Record, first: int, last: int, part: Record) -> None:
     red, green, blue = part.color[0], part.color[1], part.color[2]
     roughness, metalness, density = part.roughness, part.metalness, part.texels_per_px
     lift = ZERO if part.kind == PLANE else ONE
+    start, side, top = part.texture[0], part.texture[1], uint32(part.texture[3] - 1)
+    if part.kind == SHEET or part.kind == NOTHING:
+        start, side, top = uint32(0), uint32(1), uint32(0)
     for i in range(first, last):
+        b.start[i], b.side[i], b.top[i] = start, side, top
         b.red[i], b.green[i], b.blue[i], b.lift[i] = red, green, blue, lift
-        b.roughness[i], b.metalness[i], b.level[i] = roughness, metalness, density
+        b.roughness[i], b.metalness[i], b.texels[i] = roughness, metalness, density
 
 
 @inlined
@@ -137,14 +138,14 @@ def _printed(b: Record, first: int, last: int, part: Record, atlas: Array, rays:
             layer = (width + 1) * (height + 1)
             green = print_mean(atlas, start + layer, width, height, u, v, du, dv)
             blue = print_mean(atlas, start + 2 * layer, width, height, u, v, du, dv)
-        b.red[i] *= red * _PER_BYTE
-        b.green[i] *= green * _PER_BYTE
-        b.blue[i] *= blue * _PER_BYTE
+        b.red[i] *= red * PER_BYTE
+        b.green[i] *= green * PER_BYTE
+        b.blue[i] *= blue * PER_BYTE
 
 
 @kernel
 def _directions(b: Record, count: int) -> None:
-    """Unit normals and vectors to the eye, and the texels that a pixel spans, in `level`."""
+    """Unit normals and vectors to the eye, and the texels that a pixel spans."""
     for i in range(count):
         normal, ray = (b.nx[i], b.ny[i], b.nz[i]), (b.x[i], b.y[i], ONE)
         per_normal, per_ray = (
@@ -159,29 +160,4 @@ def _directions(b: Record, count: int) -> None:
         b.ex[i], b.ey[i], b.ez[i] = -ray[0] * per_ray, -ray[1] * per_ray, -per_ray
         # A slanted footprint is long and narrow. The side of a square of its area is between.
         facing = max(abs(dot(normal, ray)) * per_normal, _MIN_FACING)
-        b.level[i] *= b.z[i] / np.sqrt(facing)
-        b.s[i] = (b.s[i] - np.floor(b.s[i])) * _FIXED_POINT
-        b.t[i] = (b.t[i] - np.floor(b.t[i])) * _FIXED_POINT
-
-
-@kernel
-def _patterns(b: Record, count: int, parts: Array, atlas: Array) -> None:
-    for i in range(count):
-        part = parts[b.part[i]]
-        if part.texels_per_px == 0:
-            b.texel[i] = _WHITE
-            continue
-        start, side, top = part.texture[0], part.texture[1], np.int64(part.texture[3]) - 1
-        # The bits of a float, read as a whole number, are nearly its logarithm.
-        octaves = (np.int64(np.float32(b.level[i]).view(np.int32)) >> 15) - (127 << 8)
-        octaves = min(max(octaves + 128, 0), top << 8)
-        level, s, t = octaves >> 8, np.int32(b.s[i]), np.int32(b.t[i])
-        color = pattern_at(atlas, start, side, level, s, t)
-        if octaves & 255 > 192:  # Fading over the last quarter of a level hides the step.
-            coarser = pattern_at(atlas, start, side, level + 1, s, t)
-            color = blend(color, coarser, uint64(4 * (octaves & 63)))
-        b.texel[i] = word_of(color)
-    for i in range(count):
-        b.red[i] *= np.float32(np.int32(b.texel[i] & 255)) * _PER_BYTE
-        b.green[i] *= np.float32(np.int32(b.texel[i] >> 8 & 255)) * _PER_BYTE
-        b.blue[i] *= np.float32(np.int32(b.texel[i] >> 16 & 255)) * _PER_BYTE
+        b.texels[i] *= b.z[i] / np.sqrt(facing)

@@ -8,16 +8,19 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numba import uint32, uint64
+from numba import int32, uint32, uint64
 
 from parol6_core.poses import Array
-from parol6_sim.render.raster import inlined
+from parol6_sim.render.batch import PER_BYTE, Record, single
+from parol6_sim.render.raster import inlined, kernel
 
 _ATLAS_WORDS = 2**24
 _MAX_SIDE = 1024
+_WHITE = 0xFFFFFF
 
 Place = tuple[int, int, int, int]
 """The start in the atlas, width, height, and the number of levels or channels."""
+BLANK = (0, 1, 1, 1)
 
 
 class Atlas:
@@ -25,7 +28,8 @@ class Atlas:
 
     def __init__(self) -> None:
         self.words = np.empty(_ATLAS_WORDS, np.uint32)
-        self._end = 0
+        self.words[0] = _WHITE  # The pattern of a surface that has none.
+        self._end = 1
         # Holding each image keeps its id from being given to another.
         self._known: dict[tuple[int, bool], tuple[Place, Array]] = {}
         self._held_bytes = 0
@@ -37,11 +41,11 @@ class Atlas:
         missing = {key: _prepared(new[key], key[1]) for key in new if key not in self._known}
         size = sum(len(words) for words, _ in missing.values())
         if missing and max(self._end + size, self._held_bytes // 4) > len(self.words):
-            self._known, self._end, self._held_bytes = {}, 0, 0
+            self._known, self._end, self._held_bytes = {}, 1, 0
             missing = {key: missing.get(key) or _prepared(new[key], key[1]) for key in new}
             size = sum(len(words) for words, _ in missing.values())
             if 2 * size > len(self.words):
-                self.words = np.empty(2 * size, np.uint32)
+                self.words = np.full(2 * size, _WHITE, np.uint32)
         for key, (words, shape) in missing.items():
             new[key].flags.writeable = False
             self.words[self._end : self._end + len(words)] = words
@@ -86,43 +90,62 @@ def resized(image: Array, width: int, height: int) -> Array:
             return image
 
 
-@inlined
-def pattern_at(atlas: Array, start: int, side: int, level: int, s: int, t: int) -> int:
-    """The bilinear blend at s and t, in 2**-24 of a repeat, as a spread colour."""
-    size = uint64(side) >> uint64(level)
-    # The levels before this one are a geometric series.
-    first = uint64(start) + (
-        (uint64(2 * side) * uint64(2 * side) - uint64(4) * size * size) // uint64(3)
-    )
-    last = size - uint64(1)
-    # In 256ths of a texel, from the first texel's centre. Wrapping below zero does no harm.
-    u = (uint64(s) * size >> uint64(16)) - uint64(128)
-    v = (uint64(t) * size >> uint64(16)) - uint64(128)
-    left, right = u >> uint64(8) & last, (u >> uint64(8)) + uint64(1) & last
-    top = first + (v >> uint64(8) & last) * size
-    bottom = first + ((v >> uint64(8)) + uint64(1) & last) * size
-    upper = blend(_spread(atlas[top + left]), _spread(atlas[top + right]), u & uint64(255))
-    lower = blend(_spread(atlas[bottom + left]), _spread(atlas[bottom + right]), u & uint64(255))
-    return blend(upper, lower, v & uint64(255))
+@kernel
+def apply_patterns(b: Record, count: int, atlas: Array) -> None:
+    """Multiply each sample's colour by its pattern, blended between two levels of the mipmap.
+
+    Only the look-ups cannot vectorise, so they have a loop to themselves.
+    """
+    for i in range(count):
+        # The bits of a float, read as a whole number, are nearly its logarithm.
+        octaves = int32(single(b.texels[i]).view(np.int32) >> 15) - int32(127 << 8)
+        b.octaves[i] = min(max(int32(octaves), int32(0)), int32(b.top[i] << 8))
+    for coarser in range(2):
+        _neighbours(b, count, coarser)
+        for i in range(count):
+            b.at0[i], b.at1[i] = atlas[b.at0[i]], atlas[b.at1[i]]
+            b.at2[i], b.at3[i] = atlas[b.at2[i]], atlas[b.at3[i]]
+        for i in range(count):
+            upper = _blend(b.at0[i], b.at1[i], b.across[i])
+            lower = _blend(b.at2[i], b.at3[i], b.across[i])
+            b.fine[i], b.texel[i] = b.texel[i], _blend(upper, lower, b.down[i])
+    for i in range(count):
+        word = _blend(b.fine[i], b.texel[i], uint32(b.octaves[i] & 255))
+        b.red[i] *= single(int32(word & 255)) * PER_BYTE
+        b.green[i] *= single(int32(word >> 8 & 255)) * PER_BYTE
+        b.blue[i] *= single(int32(word >> 16 & 255)) * PER_BYTE
+
+
+@kernel
+def _neighbours(b: Record, count: int, coarser: int) -> None:
+    """The casts keep the arithmetic in 32 bits, where Numba would widen it."""
+    for i in range(count):
+        side = b.side[i]
+        size = uint32(side >> min(uint32((b.octaves[i] >> 8) + coarser), b.top[i]))
+        # The levels before this one are a geometric series.
+        first = uint32(b.start[i] + uint32(4 * (side * side - size * size)) // uint32(3))
+        # In 256ths of a texel, from the first texel's centre. The mask wraps any value into range.
+        scale, last = single(int32(size << 8)), uint32(size - 1)
+        u = uint32(int32((b.s[i] - np.floor(b.s[i])) * scale) - 128)
+        v = uint32(int32((b.t[i] - np.floor(b.t[i])) * scale) - 128)
+        left, right = uint32(u >> 8 & last), uint32((u >> 8) + 1 & last)
+        top, bottom = first + (v >> 8 & last) * size, first + ((v >> 8) + 1 & last) * size
+        b.at0[i], b.at1[i], b.at2[i], b.at3[i] = (
+            top + left,
+            top + right,
+            bottom + left,
+            bottom + right,
+        )
+        b.across[i], b.down[i] = u & 255, v & 255
 
 
 @inlined
-def _spread(word: int) -> int:
-    """Red, blue and green at bits 0, 16 and 32, so that one product scales all three."""
-    return (uint64(word) | uint64(word) << uint64(24)) & uint64(0xFF00FF00FF)
-
-
-@inlined
-def blend(a: int, b: int, share: int) -> int:
-    """Of two spread colours, with `share` 256ths of the second."""
-    total = a * (uint64(256) - share) + b * share + uint64(0x8000800080)
-    return total >> uint64(8) & uint64(0xFF00FF00FF)
-
-
-@inlined
-def word_of(color: int) -> int:
-    """A spread colour as an RGB word again."""
-    return uint32(color | color >> uint64(24))
+def _blend(a: int, b: int, share: int) -> int:
+    """Two RGB words, with `share` 256ths of the second. Red and blue share one product."""
+    rest = uint32(256 - share)
+    outer = uint32((a & 0xFF00FF) * rest + (b & 0xFF00FF) * share + 0x800080) & 0xFF00FF00
+    green = uint32((a & 0xFF00) * rest + (b & 0xFF00) * share + 0x8000) & 0xFF0000
+    return uint32((outer | green) >> 8)
 
 
 @inlined

@@ -8,6 +8,9 @@ urdf: null               # your own URDF, in place of ours
 limits_rad: {}           # other ranges than the URDF's, such as {j1: [-1, 1]}; or limits_deg
 reject_collisions: true  # draw again when a pose touches the floor or the arm
 
+# Hand-eye results of your own fixed cameras, which then take the place of those below.
+calibration: []
+
 # Settings for all cameras, such as {width: 640, height: 480}.
 camera: {}
 

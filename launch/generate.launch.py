@@ -9,6 +9,7 @@ ARGUMENTS = {
     "samples": ("", "How many samples. Empty: as in the configuration, 10000 by default."),
     "seed": ("", "Chooses the poses. Empty: as in the configuration, 0 by default."),
     **SCENE,
+    "calibration": ("", "Hand-eye results of your own fixed cameras, with commas between them."),
     "rate": ("", "Samples a second, such as 2 to watch in RViz. Empty: as fast as possible."),
     "rviz": ("false", RVIZ),
 }
@@ -18,7 +19,8 @@ def setup(values: dict[str, str]) -> list[object]:
     shown = switch(values, "rviz")
     capture = our_node("capture_node", {"mode": "generate", "out": values.pop("out")})
     simulation = our_node("sim_node", {"mode": "generate", **values}, ends_launch=False)
-    viewer = [rviz(image_topics(values["config"]), ends_launch=False)] if shown else []
+    topics = image_topics(values["config"], values["calibration"]) if shown else []
+    viewer = [rviz(topics, ends_launch=False)] if shown else []
     return [*viewer, simulation, capture]
 
 

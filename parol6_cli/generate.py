@@ -29,6 +29,10 @@ def generate(
         Option(metavar="DIR|builtin|cad", help="The body. [default: cad if installed, or builtin]"),
     ] = None,
     renderer: Annotated[str | None, Option(metavar="fast|pybullet", help="[default: fast]")] = None,
+    calibration: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A fixed camera's hand-eye result. Repeat it for each camera."),
+    ] = None,
     gui: Annotated[bool, Option("--gui", help="Show the run in PyBullet's window.")] = False,
 ) -> None:
     """Generate a dataset. The same command resumes it, and a larger --samples extends it."""
@@ -46,6 +50,7 @@ def generate(
                 labels=labels and ",".join(labels),
                 meshes=meshes,
                 renderer=renderer,
+                calibration=calibration,
                 workers=workers,
                 gui=gui,
                 progress=progress,

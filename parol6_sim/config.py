@@ -14,6 +14,7 @@ from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
 from parol6_core.schema import Schema, checked, lower_keys
 from parol6_core.topics import image_topic
+from parol6_sim.calibrated import CalibratedCamera, calibrated_camera
 
 MAX_TOTAL_PIXELS = 40_000_000
 PRESETS = ("default", "thesis")
@@ -34,7 +35,7 @@ class Config(Schema):
     limits_rad: Ranges
     limits_deg: Ranges = Field(default_factory=dict, exclude=True)
     reject_collisions: bool
-    cameras: dict[str, CameraSettings]
+    cameras: dict[str, CameraSettings | CalibratedCamera]
     _source: str = PrivateAttr("The configuration")
 
     @property
@@ -106,18 +107,24 @@ def load_config(source: ConfigSource | None = None, **options: Any) -> Config:
     for key in changes.keys() - known:
         raise Refusal(f"{name}: unknown key '{key}'. {choices(key, known)}")
     values = default | {key: value for key, value in changes.items() if value is not None}
-    values["cameras"] = _cameras(default["cameras"], values["cameras"], values.pop("camera"), name)
-    config = checked(Config, values, name)
     options = {key: _plain(value) for key, value in options.items() if value is not None}
+    shared, files = values.pop("camera"), values.pop("calibration")
+    if files := options.pop("calibration", None) or files:
+        values["cameras"] = _calibrated(
+            files, values["cameras"] != default["cameras"], shared, name
+        )
+    else:
+        values["cameras"] = _cameras(default["cameras"], values["cameras"], shared, name)
+    config = checked(Config, values, name)
     if options:
         config = checked(Config, values | options, "Option")
     config._source = name
     return config
 
 
-def image_topics(source: ConfigSource) -> list[str]:
+def image_topics(source: ConfigSource, calibration: str | None = None) -> list[str]:
     """The colour topics that the simulation node publishes with a configuration."""
-    return [image_topic(name) for name in load_config(source).cameras]
+    return [image_topic(name) for name in load_config(source, calibration=calibration).cameras]
 
 
 def _plain(value: Any) -> Any:
@@ -143,7 +150,33 @@ def _read(source: ConfigSource) -> tuple[str, dict[str, Any]]:
             word = values[key].lower()
             keyword = key == "meshes" and word in MESH_CHOICES
             values[key] = word if keyword else str(path.parent / Path(values[key]).expanduser())
+    if values.get("calibration"):
+        files = _paths(values["calibration"], str(path))
+        values["calibration"] = [str(path.parent / file) for file in files]
     return str(path), values
+
+
+def _paths(files: Any, source: str) -> list[Path]:
+    """A list of files, or one text with commas between them, as a launch argument gives it."""
+    if isinstance(files, str):
+        whole = Path(files).expanduser().is_file()
+        files = [files] if whole else [file.strip() for file in files.split(",")]
+    if not (isinstance(files, list) and all(file and isinstance(file, str) for file in files)):
+        raise Refusal(f"{source}: calibration: give a hand-eye result's path, or a list of them.")
+    return [Path(file).expanduser() for file in files]
+
+
+def _calibrated(files: Any, cameras: bool, shared: Any, source: str) -> dict[str, CalibratedCamera]:
+    paths, depths = _paths(files, source), _mapping(shared, source, "camera")
+    others = [f"camera.{key}" for key in depths if key not in ("near_m", "far_m")]
+    if cameras or others:
+        raise Refusal(
+            f"{source}: {'cameras' if cameras else others[0]}: the calibration already gives each "
+            "camera's size, lens and place. Remove one of the two."
+        )
+    if len(paths) > layout.MAX_CAMERAS:
+        raise Refusal(f"{source}: calibration: give 1 to {layout.MAX_CAMERAS}, not {len(paths)}.")
+    return {layout.camera_name(i): calibrated_camera(path, depths) for i, path in enumerate(paths)}
 
 
 def _cameras(

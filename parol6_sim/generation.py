@@ -37,6 +37,7 @@ def generate(
     labels: Sequence[str] | str | None = None,
     meshes: StrPath | None = None,
     renderer: str | None = None,
+    calibration: Sequence[StrPath] | StrPath | None = None,
     workers: int | None = None,
     gui: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
@@ -50,7 +51,13 @@ def generate(
     if not 1 <= workers <= MAX_WORKERS:
         raise Refusal(f"Option: workers: give 1 to {MAX_WORKERS}, not {workers}.")
     settings = load_config(
-        config, samples=samples, seed=seed, labels=labels, meshes=meshes, renderer=renderer
+        config,
+        samples=samples,
+        seed=seed,
+        labels=labels,
+        meshes=meshes,
+        renderer=renderer,
+        calibration=calibration,
     )
     recipe, folder = prepare(settings), Path(out).expanduser()
     images = ImageWriter(folder, recipe.manifest)

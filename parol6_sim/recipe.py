@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -16,6 +16,7 @@ from parol6_core.arm.kinematics import Chain
 from parol6_core.camera import Frame, View
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array, inverse, transform
+from parol6_sim.calibrated import CalibratedCamera
 from parol6_sim.config import Config
 from parol6_sim.sampling import PoseSampler
 
@@ -55,11 +56,7 @@ def prepare(config: Config) -> Recipe:
     for joint, bounds in config.ranges.items():
         limits[layout.JOINT_COLUMNS.index(joint)] = bounds
     for name, view in zip(config.cameras, views, strict=True):
-        if not _may_see_arm(view, body):
-            raise Refusal(
-                f"{config.source}: cameras.{name}: it can never see the arm, which stands at the "
-                "origin. Check position_m, look_at_m, near_m and far_m."
-            )
+        _require_usable(config, name, view, body)
     log.info("Geometry: %s.", GEOMETRIES[body.geometry])
     checker = CollisionChecker(body) if config.reject_collisions else None
     return Recipe(
@@ -72,11 +69,47 @@ def prepare(config: Config) -> Recipe:
     )
 
 
+def _require_usable(config: Config, name: str, view: View, body: Body) -> None:
+    settings = config.cameras[name]
+    where, advice = f"{config.source}: cameras.{name}", "position_m, look_at_m, near_m and far_m"
+    if isinstance(settings, CalibratedCamera):
+        where, advice = f"{settings.calibration} ({name})", "the calibration, near_m and far_m"
+    if view.camera.distorts:
+        from parol6_sim.render.optics import optics_of
+
+        if config.renderer == "pybullet":
+            raise Refusal(
+                f"{where}: PyBullet cannot draw a lens's distortion. Use --renderer fast."
+            )
+        if optics_of(view.camera).blind is not None:
+            raise Refusal(
+                f"{where}: its distortion does not hold out to the picture's corners, so nothing "
+                "can be drawn there. Calibrate the lens again, with the board in the corners too."
+            )
+    if not _may_see_arm(_pinholes(view)[1], body):
+        raise Refusal(
+            f"{where}: it can never see the arm, which stands at the origin. Check {advice}."
+        )
+
+
+def _pinholes(view: View) -> list[View]:
+    """Views without distortion that see no more than this one, and no less."""
+    if not view.camera.distorts:
+        return [view, view]
+    from parol6_sim.render.optics import pinholes
+
+    return [replace(view, camera=camera) for camera in pinholes(view.camera)]
+
+
 def make_renderer(name: str, body: Body, views: list[View], labels: Sequence[str]) -> Renderer:
     if name == "pybullet":
         from parol6_sim.render.reference import BulletRenderer
 
         return BulletRenderer(body, views, labels)
+    if any(view.camera.distorts for view in views):
+        from parol6_sim.render.plain import PlainRenderer
+
+        return PlainRenderer(body, views, labels)
     from parol6_sim.render.fast import (
         FastRenderer,
     )  # Late, so that a refusal need not wait for Numba.
@@ -113,7 +146,11 @@ def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> M
 
 def _frames(view: View, wrists: Array) -> bool:
     points = transform(inverse(view.T_base_camera), wrists)
-    margins = view.camera.margin(points), points[:, 2] - view.near, view.far - points[:, 2]
+    margins = (
+        _pinholes(view)[0].camera.margin(points),
+        points[:, 2] - view.near,
+        view.far - points[:, 2],
+    )
     return bool(np.min(margins) > _GRID_MARGIN_M)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import trimesh
 import yaml
 from commands import PAROL6, assert_refused, contents, parol6, rows, start, wait_until
 from scipy import stats
@@ -16,6 +17,7 @@ from scipy import stats
 from parol6_capture.verification import verify
 from parol6_core.arm.collisions import CollisionChecker
 from parol6_core.errors import Refusal
+from parol6_core.poses import from_xyz_quat, look_at, to_xyz_quat, transform
 from parol6_sim import generate
 from parol6_sim.config import load_config
 from parol6_sim.recipe import prepare
@@ -253,3 +255,101 @@ def test_a_window_without_a_display_is_refused(tmp_path):
     result = parol6("generate", "--gui", cwd=tmp_path, env=os.environ | {"DISPLAY": ""})
     assert_refused(result, "--gui")
     assert not list(Path(tmp_path).iterdir())
+
+
+BARREL = {"d": [-0.28, 0.09, 0.002, -0.003, -0.01], "model": "plumb_bob"}
+
+
+def hand_eye(path, eye=(0.6, -0.4, 0.5), aim=(0.15, 0.2, 0.2), lens=BARREL, **changes):
+    row = to_xyz_quat(look_at(eye, aim, (0.1, 0, 1))).tolist()
+    place = {"parent": "base_link", "child": "camera", "xyz": row[:3], "quat_xyzw": row[3:]}
+    k = [300, 0, 205.5, 0, 303, 146.2, 0, 0, 1]
+    result = {
+        "mode": "eye_to_hand",
+        "camera": place,
+        "target": place | {"parent": "tool0"},
+        "intrinsics": lens and {"width": 400, "height": 300, "k": k, **lens},
+        "joint_offsets_rad": [0, 0.1, -0.1, 0.1, 0.2, 0],
+    }
+    path.write_text(yaml.safe_dump(result | changes))
+    return path
+
+
+def test_calibrated_cameras_give_depth_that_lies_on_the_labelled_arm(tmp_path, builtin):
+    fisheye = {"d": [0.04, -0.01, 0.003, 0.0], "model": "equidistant"}
+    files = [
+        hand_eye(tmp_path / "a.yaml"),
+        hand_eye(tmp_path / "b.yaml", (0.1, 0.7, 0.4), lens=fisheye),
+    ]
+    out, options = tmp_path / "data", [word for file in files for word in ("--calibration", file)]
+    result = parol6("generate", "--out", out, "--samples", 6, "--labels", "depth,mask", *options)
+    assert result.returncode == 0, result.stderr
+    assert verify(out).passed
+    assert not (out / "cam3").exists()
+    manifest, row = yaml.safe_load((out / "manifest.yaml").read_text()), rows(out)[3]
+    assert manifest["config"]["cameras"]["cam2"]["calibration"] == "b.yaml"
+    T_base_links = builtin.chain.link_poses([float(row[f"j{n}"]) for n in range(1, 7)])
+    for number, lens in enumerate((BARREL, fisheye), 1):
+        info = yaml.safe_load((out / f"cam{number}.yaml").read_text())
+        d = np.array(info["distortion_coefficients"]["data"])
+        assert {"d": d.tolist(), "model": info["distortion_model"]} == lens
+        depth, mask = (
+            cv2.imread(str(out / f"cam{number}_{kind}" / row["img1"]), cv2.IMREAD_UNCHANGED)
+            for kind in ("depth", "mask")
+        )
+        v, u = np.argwhere(mask)[::40].T
+        undo = cv2.fisheye.undistortPoints if lens is fisheye else cv2.undistortPoints
+        K = np.reshape(info["camera_matrix"]["data"], (3, 3)).astype(float)
+        xy = undo(np.column_stack([u, v])[:, None].astype(float), K, d)[:, 0]
+        points = np.column_stack([xy, np.ones(len(xy))]) * depth[v, u, None] / 1000
+        points = transform(from_xyz_quat(manifest["cameras"][number - 1]["pose"]), points)
+        assert len(points) > 50
+        for point, link in zip(points, mask[v, u] - 1, strict=True):
+            mesh = builtin.meshes[link]
+            faces = transform(T_base_links[link], mesh.vertices)[mesh.faces]
+            nearest = trimesh.triangles.closest_point(faces, np.tile(point, (len(faces), 1)))
+            assert np.linalg.norm(nearest - point, axis=1).min() < 0.001
+
+
+def test_a_calibrated_dataset_resumes_after_its_file_moved_but_not_after_it_changed(tmp_path):
+    file, moved = hand_eye(tmp_path / "a.yaml"), tmp_path / "elsewhere"
+    generate(tmp_path / "whole", samples=70, calibration=file, workers=2)
+    generate(tmp_path / "data", samples=3, calibration=[file], workers=1)
+    moved.mkdir()
+    file.rename(moved / "a.yaml")
+    (moved / "run.yaml").write_text("calibration: a.yaml")
+    generate(tmp_path / "data", moved / "run.yaml", samples=70, workers=1)
+    assert contents(tmp_path / "data") == contents(tmp_path / "whole")
+    hand_eye(moved / "a.yaml", lens={"d": [-0.2, 0.09, 0, 0, 0]})
+    with pytest.raises(Refusal, match=r"intrinsics\.d"):
+        generate(tmp_path / "data", moved / "run.yaml", samples=80)
+
+
+def test_the_promise_of_framing_follows_the_distortion(tmp_path):
+    def promised(k1):
+        file = hand_eye(tmp_path / "a.yaml", (0.9, 0, 0.5), (0, 0, 0.2), {"d": [k1, 0.1, 0, 0]})
+        return prepare(load_config(calibration=file)).manifest.promises.wrist_in_frame
+
+    assert (promised(-0.3), promised(2.0)) == (["cam1"], [])
+
+
+@pytest.mark.parametrize(
+    ("result", "config", "words"),
+    [
+        ({"mode": "eye_in_hand"}, {}, "on the wrist"),
+        ({"lens": None}, {}, "no intrinsics"),
+        ({"lens": {"d": [0.1, 0.2]}}, {}, "with 2 coefficients"),
+        ({"lens": {"d": [-0.5, 0, 0, 0]}}, {}, "picture's corners"),
+        ({"lens": BARREL | {"width": 9000}}, {}, "width"),
+        ({"eye": (0.6, 0, -0.1)}, {}, "under the height of the base"),
+        ({"eye": (2, 0, 0.5), "aim": (3, 0, 0.5)}, {}, "never see the arm"),
+        ({}, {"renderer": "pybullet"}, "PyBullet cannot"),
+        ({}, {"camera": {"width": 640}}, "camera.width"),
+        ({}, {"cameras": [{}]}, "already gives"),
+    ],
+)
+def test_a_calibration_that_cannot_be_drawn_is_refused(tmp_path, result, config, words):
+    file = hand_eye(tmp_path / "a.yaml", **result)
+    with pytest.raises(Refusal, match=words):
+        generate(tmp_path / "data", config, samples=2, calibration=[file])
+    assert not (tmp_path / "data").exists()

@@ -188,16 +188,15 @@ class Calibration:
         }.items():
             self._services.serve(f"~/{name}", work)
         self._closing, self._bridge = Event(), CvBridge()
-        self._watcher = in_background(lambda: self._watch(1 / settings.marker_rate))
+        self._period_s, self._watcher = 1 / settings.marker_rate, in_background(lambda: None)
         node.create_timer(_TICK_S, self._tick)
         node.get_logger().info(f"Ready. Samples go to {settings.folder}.")
 
     def close(self, failure: type[Exception] | None) -> None:
-        """Stopping takes the node's spinning, to see the arm come to rest."""
         self._closing.set()
         stopping = in_background(self._desk.close)
-        while not stopping.done():
-            self._node.executor.spin_once(timeout_sec=0.05)
+        self._imager.close()
+        self._services.drain(stopping, self._watcher)
         if problem := stopping.exception():
             self._node.get_logger().warning(str(problem))
 
@@ -213,6 +212,7 @@ class Calibration:
             return
         if self._watcher.done():
             self._watcher.result()
+            self._watcher = in_background(self._watch)
         finished, state = self._services.finished(), self._desk.state
         self._results.show(state, self._optical)
         reading, calibration = self._joints.newest, self._desk.calibration
@@ -222,16 +222,15 @@ class Calibration:
             self._frames.place(reading.stamp, BASE, FLANGE, self._chain.forward(q, "tool0"))
         self._services.answer(finished)
 
-    def _watch(self, period_s: float) -> None:
-        while not self._closing.wait(period_s):
-            with suppress(Refusal):  # marker_pose gives the reason to whoever asks.
-                self._look()
+    def _watch(self) -> None:
+        due = time.monotonic() + self._period_s
+        with suppress(Refusal):  # marker_pose gives the reason to whoever asks.
+            self._look()
+        self._closing.wait(due - time.monotonic())
 
     def _look(self) -> Glimpse:
         photo = self._imager.grab()
         seen = Glimpse.of(photo, self._target, self._desk.state.hand_eye)
-        if self._closing.is_set():
-            return seen
         if seen.pose:
             T, covariance = seen.pose.T_camera_target, seen.pose.covariance
             self._marker.publish(_pose(self._optical, photo.stamp, T, covariance))

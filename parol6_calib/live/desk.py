@@ -83,7 +83,7 @@ class Desk:
         self._solution: Solution | None = None
         self._saved: Path | None = None
         self._turn, self._cancelling, self._doing = Lock(), Lock(), ""
-        self._cancels = 0
+        self._cancels, self._closed = 0, False
         self.state = State()
         self._update()
 
@@ -166,14 +166,14 @@ class Desk:
             if not len(album):
                 sight(kit.arm, kit.imager, album.target)
             with self._cancelling:
-                if self._cancels != cancels:
+                if self._cancels != cancels or self._closed:
                     raise Refusal("The session was cancelled before it began.")
                 kit.held.clear()
                 self._withdraw(album)
                 self._say("The session has started.", "running")
             arm = GuardedArm(kit.arm, kit.guard)
             session = GuidedSession(arm, kit.imager, album, self._say, kit.held, self._max_poses)
-            Thread(target=self._conduct, args=[session], daemon=True).start()
+            Thread(target=self._conduct, args=[session]).start()
         except BaseException:
             self._turn.release()
             raise
@@ -193,9 +193,14 @@ class Desk:
         return "The arm is still. No session was moving it."
 
     def close(self) -> None:
-        """Stop the arm only if a session is moving it."""
-        if self._hold():
-            self._kit.arm.stop()
+        """Stop the arm if a session is moving it, wait for the job in hand, and take no other."""
+        self._closed = True
+        try:
+            if self._hold():
+                self._kit.arm.stop()
+        finally:
+            self._turn.acquire()
+            self._doing = "shutting down"
 
     def _hold(self) -> bool:
         """Keep a session from starting or going on, and say whether one was under way."""

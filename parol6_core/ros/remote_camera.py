@@ -32,6 +32,7 @@ class RosImager:
             name: deque[Message](maxlen=_KEPT) for name in (topic, depth, self._info) if name
         }
         self._batches, self._first_image_at = 0, 0.0
+        self._closed = False
         self.frame_id = ""
         """Of the last picture."""
         self._inbox.listen(self._recent)
@@ -42,8 +43,10 @@ class RosImager:
         asked, deadline, seen = self._now(), time.monotonic() + _PATIENCE_S, self._batches
         while (left := deadline - time.monotonic()) > 0:
             with self._arrival:
-                if self._batches == seen:
+                if self._batches == seen and not self._closed:
                     self._arrival.wait(left)
+                if self._closed:
+                    raise Refusal("The node is shutting down. Start it again.")
                 seen, recent = self._batches, {t: list(kept) for t, kept in self._recent.items()}
             if photo := self._photo(recent, asked):
                 return photo
@@ -55,6 +58,12 @@ class RosImager:
             f"No frame of {self._depth or self._info} goes with one of {self._color}. Have the "
             "camera's driver stamp them alike."
         )
+
+    def close(self) -> None:
+        """End every `grab` at once."""
+        with self._arrival:
+            self._closed = True
+            self._arrival.notify_all()
 
     def _now(self) -> int:
         return int(self._node.get_clock().now().nanoseconds)

@@ -14,7 +14,10 @@ from parol6_core.errors import Refusal
 
 
 def in_background(work: Callable[[], Any]) -> Future[Any]:
-    """A thread for each piece of work, so that a stop never queues behind anything."""
+    """A thread for each piece of work, so that a stop never queues behind anything.
+
+    It is no daemon, since one that is inside OpenCV or rclpy at exit aborts the process.
+    """
     future: Future[Any] = Future()
 
     def run() -> None:
@@ -23,7 +26,7 @@ def in_background(work: Callable[[], Any]) -> Future[Any]:
         except BaseException as failure:
             future.set_exception(failure)
 
-    Thread(target=run, daemon=True).start()
+    Thread(target=run).start()
     return future
 
 
@@ -41,6 +44,11 @@ class Services:
             return response
 
         self._node.create_service(Trigger, name, reply, callback_group=ReentrantCallbackGroup())
+
+    def drain(self, *others: Future[Any]) -> None:
+        """Before the node ends, spin it until all work has, which may be waiting for messages."""
+        while not all(work.done() for work in (*self._pending, *others)):
+            self._node.executor.spin_once(timeout_sec=0.05)
 
     def finished(self) -> list[Future[str]]:
         """Take this list, publish what the work has changed, and then `answer` it."""

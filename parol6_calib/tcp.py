@@ -152,6 +152,7 @@ def calibrate_tcp(
         pivot=fit.pivot.round(9).tolist(),
         rank=rank,
         condition=round(condition, 6),
+        joint_offsets_rad=None if robot.q is None else offsets.tolist(),
         held_out=HeldOut(rms_mm=held_out and round(held_out, 4)),
         outliers=np.flatnonzero(distinct & ~inliers).tolist(),
         verdict="unchecked"

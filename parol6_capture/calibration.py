@@ -58,7 +58,10 @@ class Calibration(Schema):
         tip = self.tcp
         if tcp is not None:
             tip = TcpFile(file=str(tcp), result=TcpResult.read(Path(tcp).expanduser()))
-        return Calibration(cameras=files or self.cameras, tcp=tip)
+        results = Calibration(cameras=files or self.cameras, tcp=tip)
+        if tip:
+            tip.result.require_offsets(results.offsets, tip.file)
+        return results
 
     @property
     def name(self) -> str:

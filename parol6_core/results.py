@@ -14,6 +14,8 @@ from parol6_core.poses import Array, from_xyz_quat, to_xyz_quat, transform
 from parol6_core.schema import Schema, Vector, checked
 
 FORMAT = 1
+_KNOWN_ZERO_RAD = np.radians(0.25)  # Half of what a zero that did not show is allowed.
+_SAME_ZERO_RAD = np.radians(0.1)
 
 Mode = Literal["eye_in_hand", "eye_to_hand"]
 Six = Annotated[list[float], Field(min_length=6, max_length=6)]
@@ -102,6 +104,12 @@ class HandEyeResult(Result):
     fitted: list[str] = Field(default_factory=list)
     verdict: str = ""
 
+    @property
+    def knows_joint_zeros(self) -> bool:
+        """Whether they were measured well enough to let the arm near things."""
+        sigmas = self.joint_offsets_sigma_rad
+        return sigmas is not None and bool(max(sigmas) < _KNOWN_ZERO_RAD)
+
     def T_base_camera(self, T_base_tool: ArrayLike | None = None) -> Array:
         """The optical frame in the base. A wrist camera needs the flange's pose at that moment."""
         if self.mode == "eye_to_hand":
@@ -130,6 +138,20 @@ class TcpResult(Result):
     """The touched point, in base_link."""
     rank: int
     condition: float
+    joint_offsets_rad: Six | None = None
+    """Those that the touches were corrected by. Absent where they had no joint angles."""
     held_out: HeldOut = Field(default_factory=HeldOut)
     outliers: list[int] = Field(default_factory=list)
     verdict: str = ""
+
+    def require_offsets(self, offsets: Array, path: StrPath) -> None:
+        """A tip that was solved with other joint zeros has taken up the difference."""
+        if self.joint_offsets_rad is None:
+            return
+        apart = np.abs(offsets - self.joint_offsets_rad)
+        if apart.max() > _SAME_ZERO_RAD:
+            raise Refusal(
+                f"{path} was solved with other joint offsets, by {np.degrees(apart.max()):.2f}° on "
+                f"J{apart.argmax() + 1}. Give the hand-eye result that it was solved with, or "
+                "calibrate the tip again with this one."
+            )

@@ -60,7 +60,11 @@ class Driver:
         calibration = HandEyeResult.read(settings.calibration) if settings.calibration else None
         body = load_body(settings.meshes, settings.urdf)
         guard = Guard(body, read_cell(settings.cell), calibration)
-        tip = TcpResult.read(settings.tcp).tcp.xyz if settings.tcp else None
+        tip = None
+        if settings.tcp:
+            touched = TcpResult.read(settings.tcp)
+            touched.require_offsets(guard.offsets, settings.tcp)
+            tip = touched.tcp.xyz
         time.sleep(max(0.0, created + DISCOVERY_S - time.monotonic()))
         require_alone(node, topics.JOINT_STATES)
         robot = connect(settings.address, guard, speed=settings.speed, simulator=settings.simulator)

@@ -105,6 +105,16 @@ def test_results_that_do_not_fit_are_refused(tmp_path, results):
     assert_refused(result, "640 x 480")
 
 
+def test_a_tip_serves_only_with_the_offsets_that_it_was_solved_with(tmp_path, results):
+    tcp = str(saved(tmp_path / "tcp.yaml", TcpResult.read(TCP), joint_offsets_rad=OFFSETS.tolist()))
+    capture(tmp_path / "out", calibration=results, tcp=tcp)
+    with pytest.raises(Refusal, match=r"other joint offsets, by 12\.03° on J5"):
+        capture(tmp_path / "bare", tcp=tcp)
+    other = result_file(tmp_path / "other.yaml", offsets=1.1 * OFFSETS)
+    with pytest.raises(Refusal, match=r"other joint offsets, by 1\.20° on J5"):
+        extract(tmp_path / "out", tmp_path / "again", calibration=[other, other])
+
+
 def test_a_capture_continues_only_with_its_own_calibration(tmp_path, results):
     out = tmp_path / "out"
     count = len(capture(out, calibration=results))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from parol6_core.arm.tools import Tool
+from parol6_core.arm.tools import ToolName
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
 from parol6_core.poses import Array, from_xyz_rpy
@@ -64,7 +64,7 @@ class Cell(Schema):
 
     table_z_m: Annotated[float, Field(ge=-2, le=0.05)]
     """The height of the table's top in base_link."""
-    tool: Annotated[Tool, BeforeValidator(lambda name: str(name).lower().replace("-", ""))]
+    tool: ToolName
     tip: Box | None = None
     """In tool0: a pointer. It and the parallel gripper's jaws alone may be let touch things."""
     mounted: Boxes = Field(default_factory=list)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from parol6_core.arm.body import Body
 from parol6_core.arm.bullet import BulletArm, pybullet
 from parol6_core.arm.kinematics import LINKS
-from parol6_core.arm.tools import JAW_SIZE_M, STROKE_M, jaw_poses, with_tool
+from parol6_core.arm.tools import swept_jaws, with_tool
 from parol6_core.cell import Box, Cell
 from parol6_core.devices import Arm
 from parol6_core.errors import Refusal
@@ -60,15 +60,16 @@ class Guard:
     def __init__(self, body: Body, cell: Cell, calibration: HandEyeResult | None = None) -> None:
         self.cell, self.body = cell, with_tool(body, cell.tool)
         self.chain, self.limits = self.body.chain, cell.limits(body.chain.limits)
-        self.offsets, self.clearance = np.zeros(6), max(cell.clearance_m, UNCALIBRATED_CLEARANCE_M)
-        self._j5_doubt = _UNCALIBRATED_J5_DOUBT
-        if calibration and calibration.joint_offsets_sigma_rad is not None:
-            self.offsets, self.clearance = calibration.true_joints(np.zeros(6)), cell.clearance_m
-            self._j5_doubt = _CALIBRATED_J5_DOUBT
+        self.offsets = calibration.true_joints(np.zeros(6)) if calibration else np.zeros(6)
+        self.clearance, self._j5_doubt = cell.clearance_m, _CALIBRATED_J5_DOUBT
+        if not (calibration and calibration.knows_joint_zeros):
+            self.clearance = max(cell.clearance_m, UNCALIBRATED_CLEARANCE_M)
+            self._j5_doubt = _UNCALIBRATED_J5_DOUBT
         self._arm = BulletArm(self.body)
         tips = [cell.tip] if cell.tip else []
         if cell.tool == "ssg48":
-            tips.append(_swept_jaws())
+            size, centre = swept_jaws()
+            tips.append(Box(name="jaws", size_m=size, xyz_m=centre))
         carried = [*cell.mounted, *tips]
         self._carried = [
             (self._add(box, box in tips), to_xyz_quat(self.chain.T_L6_tool0 @ box.T).tolist())
@@ -105,9 +106,8 @@ class Guard:
         upper = np.maximum(self.limits[:, 1], start).clip(
             None, self.chain.limits[:, 1] + _LIMIT_TOLERANCE
         )
-        for joint in np.flatnonzero((end < lower - 1e-9) | (end > upper + 1e-9)):
-            angle, (least, most) = np.degrees(end[joint]), np.degrees(self.limits[joint])
-            return f"J{joint + 1} at {angle:.1f}° is outside {least:.1f} to {most:.1f}°"
+        if outside := self._outside(end, lower - 1e-9, upper + 1e-9):
+            return outside
         watched = np.flatnonzero(~(self._of_tip & touch))
         # No point of a pair moves further than this, relative to the other, over the whole way.
         sweeps = np.cumsum((self._levers * np.abs(end - start))[::-1])[::-1]
@@ -131,6 +131,15 @@ class Guard:
         watched = np.flatnonzero(~(self._of_tip & touch))
         clearances = self._clearances[watched]
         return bool((self._gaps(q, watched) >= clearances + spare * (clearances > 0)).all())
+
+    def crowding(self, q: Array) -> str | None:
+        """Why a pose is not clear, or None."""
+        slack = self._gaps(q, np.arange(len(self._pairs))) - self._clearances
+        if slack.min() >= 0:
+            return self._outside(q, *self.limits.T)
+        pair = self._pairs[int(np.flatnonzero(slack < 0)[0])]
+        near = f"is within {1000 * pair.clearance:.0f} mm of" if pair.clearance else "overlaps"
+        return f"{pair.moving.name} {'is too near' if pair.j5 else near} {pair.other.name}"
 
     def route(
         self, start: Array, end: Array, through: Sequence[Array] = (), touch: bool = False
@@ -157,6 +166,12 @@ class Guard:
             physicsClientId=self._arm.client,
         )
         return any(hit[0] >= 0 for hit in hits)
+
+    def _outside(self, q: Array, lower: Array, upper: Array) -> str | None:
+        for joint in np.flatnonzero((q < lower) | (q > upper)):
+            angle, (least, most) = np.degrees(q[joint]), np.degrees(self.limits[joint])
+            return f"J{joint + 1} at {angle:.1f}° is outside {least:.1f} to {most:.1f}°"
+        return None
 
     def _complaint(self, pair: _Pair) -> str:
         near = f"come within {1000 * pair.clearance:.0f} mm of" if pair.clearance else "touch"
@@ -213,11 +228,6 @@ class Guard:
             )
             gaps[row] = min([reach, *(point[8] for point in points)])
         return gaps
-
-
-def _swept_jaws() -> Box:
-    size = (JAW_SIZE_M[0], STROKE_M + 2 * JAW_SIZE_M[1], JAW_SIZE_M[2])
-    return Box(name="jaws", size_m=size, xyz_m=(0, 0, jaw_poses(0)[0, 2, 3]))
 
 
 class GuardedArm:

@@ -4,6 +4,7 @@ import fcl
 import numpy as np
 import pytest
 
+from parol6_calib.live.approach import way_to_start
 from parol6_core.arm.inverse import inverse_kinematics
 from parol6_core.arm.tools import with_tool
 from parol6_core.cell import Cell, example_cell, read_cell
@@ -69,6 +70,10 @@ def test_only_calibrated_joint_zeros_let_the_arm_nearer(builtin):
     assert Guard(builtin, sim.cell).clearance == 0.05
     guard = Guard(builtin, sim.cell, sim.truth())
     assert guard.clearance == 0.015
+    rough = sim.truth().model_copy(update={"joint_offsets_sigma_rad": [0, 0.0087, 0, 0, 0, 0]})
+    wary = Guard(builtin, sim.cell, rough)
+    assert wary.clearance == 0.05
+    assert (wary.offsets == guard.offsets).all()
     for q in np.random.default_rng(0).uniform(*guard.limits.T, (150, 6)):
         assert guard.contact(q) == sim.solids.contact(q + sim.truth().joint_offsets_rad)
 
@@ -92,6 +97,21 @@ def test_an_arm_that_is_too_near_may_only_move_away(builtin):
     )
     assert guard.objection(lower, DOWN) is None
     assert "the table" in guard.objection(lower, lower + np.radians([0, 0.02, 0, 0, 0, 0]))
+
+
+@pytest.mark.parametrize(
+    ("key", "box", "words"),
+    [
+        ("obstacles", ((0.05, 0.05, 0.08), (0, 0.1, 0.04)), "L2 is within 50 mm of the box"),
+        ("mounted", ((0.1, 0.1, 0.1), (0.05, 0, 0)), "the box overlaps L4"),
+        ("limits_deg", None, "J1 at 90.0° is outside -45.0 to 45.0°"),
+    ],
+)
+def test_a_start_that_is_not_clear_names_what_is_in_the_way(builtin, key, box, words):
+    value = [{"name": "box", "size_m": box[0], "xyz_m": box[1]}] if box else {"j1": (-45, 45)}
+    guard = Guard(builtin, Cell(table_z_m=0, tool="none", **{key: value}))
+    with pytest.raises(Refusal, match=words):
+        way_to_start(guard, np.radians([90, 0, 0, 0, 0, 0]))
 
 
 def test_touch_waives_the_clearance_of_the_tip_alone(builtin):
@@ -141,6 +161,8 @@ def test_a_cell_file_is_read_as_people_type_it(tmp_path):
     [
         ("tool: none", "table_z_m"),
         ("table_z_m: 0", "tool"),
+        ("table_z_m: 0\ntool:", "tool"),
+        ("obstacles: []\nobstacles: []", "obstacles"),
         ("obstacle: []", "Did you mean 'obstacles'"),
         ("obstacles: [{name: a, size_m: [80, 80, 500], xyz_m: [0, 1, 0]}]", "Give metres"),
         ("obstacles: [{name: a, size_m: [0.1, 0, 0.1], xyz_m: [0, 1, 0]}]", "above 0"),

@@ -7,7 +7,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from parol6_calib.live.approach import RUN_UP_RAD, travel, way_to
+from parol6_calib.live.approach import RUN_UP_RAD, travel, way_to_start
 from parol6_calib.live.check import miss, require_valid
 from parol6_calib.live.sighting import STILL_RAD, Hidden, Sighting, grey, sight
 from parol6_calib.live.tour import next_way, way_back
@@ -142,14 +142,12 @@ class Recording:
 
     def _next_way(self) -> list[Array]:
         guard, here, visited = self.arm.guard, self.arm.joints(), self.samples.visited
-        if visited:
-            rng = np.random.default_rng([self.seed, len(visited)])
-            way = next_way(guard, self.calibration, here, visited, rng)
-        else:
-            way = way_to(guard, here, here) if guard.is_clear(here) else None
-        if way is None:
+        if not visited:
+            return way_to_start(guard, here)
+        rng = np.random.default_rng([self.seed, len(visited)])
+        if (way := next_way(guard, self.calibration, here, visited, rng)) is None:
             raise Refusal(
-                f"The arm stands at a limit, or has no way that keeps {1000 * guard.clearance:.0f} "
-                "mm clear. Start from a pose in the open."
+                f"The arm has no way that keeps {1000 * guard.clearance:.0f} mm clear. Jog it "
+                "into the open, or correct the cell's file."
             )
         return way

@@ -66,7 +66,7 @@ def way_back(guard: Guard, start: Array, visited: Sequence[Array]) -> list[Array
 
 def _ranges(guard: Guard, calibration: HandEyeResult | None) -> tuple[Array, Array]:
     """The true angle meets the end stop, and the reported one the controller's limit."""
-    measured = calibration and calibration.joint_offsets_sigma_rad is not None
+    measured = calibration and calibration.knows_joint_zeros
     margin = _END_STOP_RAD if measured else _UNCALIBRATED_END_STOP_RAD
     stops = guard.chain.limits + np.array([margin, -margin]) - guard.offsets[:, None]
     lower = np.maximum(guard.limits[:, 0] + RUN_UP_RAD, stops[:, 0]).clip(*guard.limits.T)

@@ -3,20 +3,24 @@
 import os
 import re
 import signal
+import subprocess
 import threading
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from arm_bench import MOVE
+from calibrated_cell import CellCamera
 from commands import assert_refused, contents, parol6, start, wait_until
 
 from benchmarks.controller import StandIn
 from benchmarks.sessions import MODES, camera_error_mm, guided, touch_errors_mm
 from parol6_calib.detection import detect
 from parol6_calib.hand_eye import solve
+from parol6_calib.live.approach import travel, way_to
 from parol6_calib.live.check import miss, predicted_target, require_valid
 from parol6_calib.live.guided import GuidedSession
-from parol6_calib.live.notebook import Album, Notebook
+from parol6_calib.live.notebook import MAX_SHIFT_M, Album, Notebook
 from parol6_calib.live.sighting import Hidden, grey, sight
 from parol6_calib.session import load_session
 from parol6_calib.targets import load_target
@@ -117,11 +121,16 @@ def test_the_wrong_mode_is_found_before_any_large_move(tmp_path):
     assert np.degrees(np.ptp(session.visited, axis=0)).max() < 20
 
 
-@pytest.mark.parametrize("joint", range(6))
-def test_a_skipped_step_spoils_the_session(tmp_path, joint):
+def test_a_skipped_step_on_any_joint_shows_and_spoils_the_session(tmp_path):
     cell = SimCell("eye_to_hand", 2)
-    slip = np.radians(7.2 / np.array([6.4, 20, 18.1, 4, 4, 10])) * np.eye(6)[joint]
-    say = on_view(9, lambda: setattr(cell.joints, "lost", slip))
+    session = guided(cell, tmp_path)[0]
+    session.feel_the_way()
+    travel(session.arm, way_to(session.arm.guard, session.arm.joints(), session.album.q[0]))
+    slips = np.diag(np.radians(7.2 / np.array([6.4, 20, 18.1, 4, 4, 10])))
+    for cell.joints.lost in (*slips, np.zeros(6)):
+        shift = session.album.shift(sight(session.arm, session.imager, cell.target))
+        assert (shift > MAX_SHIFT_M) == cell.joints.lost.any()
+    say = on_view(9, lambda: setattr(cell.joints, "lost", slips[1]))
     with pytest.raises(Refusal, match="lost steps"):
         guided(cell, tmp_path, say=say, max_poses=11)[0].run()
     for use in (lambda: load_session(tmp_path), lambda: guided(cell, tmp_path)):
@@ -263,6 +272,28 @@ def test_the_command_resumes_after_a_kill_and_solves_the_same_offline(tmp_path):
     (out / "truth.yaml").unlink()
     assert parol6("calibrate", "hand-eye", out, "--out", tmp_path / "again.yaml").returncode == 0
     assert HandEyeResult.read(tmp_path / "again.yaml") == result
+
+
+def test_the_command_calibrates_a_physical_arm_once_it_is_confirmed(tmp_path):
+    cell = SimCell("eye_to_hand", 3)
+    with StandIn(q=cell.joints.reported, time_scale=30) as controller:
+        rig = ("--arm", controller.address, "--cell", example_cell(cell.mode), "--max-poses", 12)
+        command = ("calibrate", "session", *rig, "--mode", cell.mode, "--out", tmp_path)
+        variables = os.environ | controller.environment
+        with CellCamera(cell, controller) as camera:
+            asking = start(*command, "--camera", camera.url, stdin=subprocess.PIPE, env=variables)
+            assert asking.stdout.read(33) == "The physical arm is about to move"
+            asking.terminate()
+            assert "Traceback" not in asking.communicate(timeout=60)[1]
+        assert asking.returncode
+        assert not controller.received(MOVE)
+        with CellCamera(cell, controller) as camera:
+            run = parol6(*command, "--camera", camera.url, input="y\n", env=variables)
+    assert run.returncode == 0, run.stderr
+    assert "no steps were lost" in run.stdout
+    result = HandEyeResult.read(tmp_path / "hand_eye.yaml")
+    assert camera_error_mm(cell, result) < 1
+    assert result.joint_offsets_rad == pytest.approx(cell.truth().joint_offsets_rad, abs=0.003)
 
 
 def test_a_dry_run_draws_the_plan_and_moves_nothing(tmp_path):

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import select
+import shutil
 import subprocess
 import termios
 
@@ -15,11 +16,13 @@ from benchmarks.sessions import guided
 from parol6_calib.live.advice import still_missing
 from parol6_calib.live.jogging import STEPS, Jog
 from parol6_calib.live.manual import run_manual
-from parol6_calib.live.notebook import Notebook
+from parol6_calib.live.notebook import Album, Moved, Notebook
+from parol6_calib.live.sampling import add_view
 from parol6_calib.tcp import calibrate_tcp
+from parol6_core.errors import Refusal
 from parol6_core.guard import Guard, GuardedArm, Unsafe
-from parol6_core.poses import difference, transform
-from parol6_sim.cell import SimArm, SimCell
+from parol6_core.poses import difference, from_xyz_rpy, transform
+from parol6_sim.cell import SimArm, SimCell, SimImager
 
 
 def rig(seed=3):
@@ -78,16 +81,39 @@ def test_the_tip_is_found_by_jogging(tmp_path):
     assert "Add poses turned 30°" in said[1]
     assert said[-1] == "Saved touch 8. That is enough to solve."
     found = calibrate_tcp(Notebook(tmp_path, cell.chain).robot, calibration).result
+    assert found.joint_offsets_rad == calibration.joint_offsets_rad
     assert np.linalg.norm(np.subtract(found.tcp.xyz, cell.truth().tcp.xyz)) < 0.0005
 
 
-def test_advice_names_what_a_hand_eye_session_lacks(tmp_path):
-    session = guided(SimCell("eye_to_hand"), tmp_path)[0]
-    assert "Show the whole target" in still_missing(session.album)
-    session.feel_the_way()
-    assert "Add poses turned 30°" in still_missing(session.album)
-    session.run()
-    assert still_missing(session.album) == "That is enough to solve."
+def test_advice_names_what_a_hand_eye_session_lacks(solved, tmp_path):
+    cell = SimCell("eye_to_hand")
+    album = Album(tmp_path, cell.chain, cell.mode, cell.target)
+    assert "Show the whole target" in still_missing(album)
+    album = Album(shutil.copytree(solved(), tmp_path / "s"), cell.chain, cell.mode, cell.target)
+    assert still_missing(album) == "That is enough to solve."
+    while len(album) > 6:
+        album.drop_last()
+    assert "Add poses turned 30°" in still_missing(album)
+
+
+def test_views_join_an_earlier_runs_only_once_its_first_view_holds(tmp_path):
+    cell, said = SimCell("eye_to_hand"), []
+
+    def press(keys):
+        session = guided(cell, tmp_path)[0]
+        run_manual(session.arm, session.imager, session.album, keys, said.append, lambda _: None)
+        return len(session.album)
+
+    assert press("\r+\r") == 2
+    with pytest.raises(Refusal, match="Bring the joints to"):
+        add_view(guided(cell, tmp_path)[0].album, SimArm(cell), SimImager(cell))
+    X, cell.X = cell.X, cell.X @ from_xyz_rpy((0.002, 0, 0), (0, 0, 0))
+    with pytest.raises(Moved, match="no longer hold"):
+        press("\r-\rs")
+    cell.X = X
+    assert press("\r-\r") == 3
+    assert "Press Enter first" in said[-3]
+    assert "Nothing has moved" in said[-2]
 
 
 def test_the_command_reads_keys_from_a_terminal(tmp_path):

@@ -7,11 +7,11 @@ from threading import Event
 import numpy as np
 
 from parol6_calib.hand_eye.start import MIN_VIEWS
-from parol6_calib.live.approach import RUN_UP_RAD, travel, way_to
+from parol6_calib.live.approach import RUN_UP_RAD, travel, way_to, way_to_start
 from parol6_calib.live.belief import Belief
-from parol6_calib.live.notebook import Album
+from parol6_calib.live.notebook import Album, Moved
 from parol6_calib.live.planning import next_step
-from parol6_calib.live.sighting import Hidden, Sighting, metres_per_pixel, shifts, sight
+from parol6_calib.live.sighting import Hidden, Sighting, sight
 from parol6_core.devices import Imager
 from parol6_core.errors import Refusal
 from parol6_core.guard import Guard, GuardedArm
@@ -22,8 +22,6 @@ MAX_POSES = 25
 GOOD_ENOUGH_M = 0.0003
 """The doubt, at one sigma, in where the arm would find what the camera locates."""
 LEAST_VIEWS = 12
-MAX_SHIFT_M = 0.0006
-"""A skipped step moves the target by about a millimetre at the least."""
 
 FIRST_VIEWS = MIN_VIEWS + 1
 # Degrees. The wrist turns about all three axes, and the arm's own joints shift the flange.
@@ -69,19 +67,19 @@ class GuidedSession:
         try:
             self.feel_the_way()
             self._explore()
-            shift = self._shift_at_first_pose()
+            shift = self.album.shift(self._look_from_first_pose())
         except BaseException as failure:
             self.arm.stop()
-            if isinstance(failure, Refusal) and not isinstance(failure, _Final) and self.album.q:
+            final = isinstance(failure, _Final | Moved)
+            if isinstance(failure, Refusal) and not final and self.album.q:
                 saved = f"{len(self.album)} views are saved in {self.album.folder}"
                 raise type(failure)(f"{failure} {saved}; run it again to resume.") from failure
             raise
-        if shift > MAX_SHIFT_M:
+        if moved := self.album.moved(shift):
             self.album.spoil(shift)
             raise Refusal(
-                f"Back in the first pose, the target is {_distance(shift)} from where it was: the "
-                "arm lost steps, or the camera or the target slipped. Find the cause, home the "
-                "arm, and record into a new folder."
+                f"Back in the first pose, {moved}: the arm lost steps, or the camera or the target "
+                "slipped. Find the cause, home the arm, and record into a new folder."
             )
         self.say(f"Back in the first pose, within {1000 * shift:.2f} mm: no steps were lost.")
 
@@ -99,20 +97,18 @@ class GuidedSession:
             if fresh and (way := way_to(self.arm.guard, self.arm.joints(), q, [first])):
                 self._visit(way, "feeling the way")
         if len(self.album) < FIRST_VIEWS:
+            causes = map(self.arm.guard.crowding, first + np.radians(_SMALL_MOVES))
+            blocked = next((f", or end where {cause}" for cause in causes if cause), "")
             raise _Final(
-                "Small moves from the first pose are blocked, or lose the target. Start in a new "
-                "folder, from a pose in the open with the target in the middle of the picture."
+                f"Small moves from the first pose lose the target{blocked or ', or are blocked'}. "
+                "Start in a new folder, from a pose in the open with the target in the middle of "
+                "the picture."
             )
 
     def _first_view(self) -> None:
-        guard, q = self.arm.guard, self.arm.joints()
+        q = self.arm.joints()
         sight(self.arm, self.imager, self.album.target)  # Nothing moves without a target.
-        if not (guard.is_clear(q) and (way := way_to(guard, q, q))):
-            raise Refusal(
-                f"The arm stands at a limit, or within {1000 * guard.clearance:.0f} mm of "
-                "something. Start from a pose in the open."
-            )
-        travel(self.arm, way, self.cancel)
+        travel(self.arm, way_to_start(self.arm.guard, q), self.cancel)
         self.visited.append(q)
         self.album.add(sight(self.arm, self.imager, self.album.target))
         self.say("View 1: the target is in sight.")
@@ -120,11 +116,7 @@ class GuidedSession:
     def _resume(self) -> None:
         self.visited = list(self.album.q)
         self.say(f"Resuming after {len(self.album)} views. Checking that nothing has moved.")
-        if (shift := self._shift_at_first_pose()) > MAX_SHIFT_M:
-            raise _Final(
-                f"In the first pose, the target is {_distance(shift)} from where it was, so the "
-                f"views in {self.album.folder} no longer hold. Record into a new folder."
-            )
+        self.album.resume(self._look_from_first_pose())
 
     def _explore(self) -> None:
         while len(self.visited) < self.max_poses - 1:
@@ -160,16 +152,6 @@ class GuidedSession:
         travel(self.arm, way, self.cancel)
         return sight(self.arm, self.imager, self.album.target)
 
-    def _shift_at_first_pose(self) -> float:
-        again, first = self._look_from_first_pose(), self.album.detections[0]
-        self.album.require_same_camera(again)
-        moved = shifts(first, again.detection, self.album.target)
-        return float(np.sqrt(np.mean(moved**2))) * metres_per_pixel(first)
-
 
 class _Final(Refusal):
     """Running again would not help."""
-
-
-def _distance(metres: float) -> str:
-    return f"{1000 * metres:.1f} mm" if np.isfinite(metres) else "far"

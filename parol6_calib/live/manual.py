@@ -7,7 +7,7 @@ from parol6_calib.live import sampling
 from parol6_calib.live.advice import still_missing
 from parol6_calib.live.approach import travel, way_to
 from parol6_calib.live.jogging import KEYS, Jog
-from parol6_calib.live.notebook import Album, Notebook
+from parol6_calib.live.notebook import Album, Moved, Notebook
 from parol6_calib.live.sighting import grey
 from parol6_core.devices import Imager
 from parol6_core.errors import Refusal
@@ -17,6 +17,7 @@ from parol6_core.results import HandEyeResult
 HELP = f"""{KEYS}
   Enter   take a sample; Backspace drops the last
   s       solve and end; q ends without solving; Ctrl-C stops the arm and ends"""
+_RESUMING = "Press Enter first: the arm goes to the first pose, to check that nothing has moved."
 
 
 def run_manual(
@@ -32,7 +33,8 @@ def run_manual(
     jog = Jog(arm)
     if not isinstance(book, Album):
         jog.learn_tip(book, calibration)
-    say(f"{HELP}\n{len(book)} samples so far. {still_missing(book)}")
+    advice = _RESUMING if isinstance(book, Album) and book.unchecked else still_missing(book)
+    say(f"{HELP}\n{len(book)} samples so far. {advice}")
     show(_state(jog, imager, book))
     for key in keys:
         if key in ("s", "q"):
@@ -41,7 +43,8 @@ def run_manual(
             if key in ("\r", "\n") and isinstance(book, Album):
                 assert imager is not None
                 q = arm.joints()
-                travel(arm, way_to(arm.guard, q, q) or [])
+                goal, through = (book.q[0], book.q[:0:-1]) if book.unchecked else (q, [])
+                travel(arm, way_to(arm.guard, q, goal, through) or [])
                 say(sampling.add_view(book, arm, imager))
             elif key in ("\r", "\n"):
                 say(sampling.add_touch(book, arm))
@@ -50,6 +53,8 @@ def run_manual(
                 say(sampling.drop_last(book))
             else:
                 jog.press(key)
+        except Moved:
+            raise
         except Refusal as refusal:
             say(str(refusal))
         show(_state(jog, imager, book))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from parol6_calib.detection import Detection
-from parol6_calib.live.sighting import Sighting, grey
+from parol6_calib.live.sighting import Sighting, grey, metres_per_pixel, shifts
 from parol6_calib.pose_table import Robot, read_pose_table
 from parol6_calib.session import FORMAT, MAX_VIEWS, DriverFrames, Session, SessionFile, detect_all
 from parol6_calib.targets import Target, describe, parse_target
@@ -29,7 +29,14 @@ from parol6_core.results import Mode
 from parol6_core.schema import checked
 
 TRUTH, PLAN = "truth.yaml", "plan.html"
+MAX_SHIFT_M = 0.0006
+"""A skipped step moves the target by about a millimetre at the least."""
 _JOINTS = "j1,j2,j3,j4,j5,j6"
+_SAME_POSE_RAD = np.radians(0.1)
+
+
+class Moved(Refusal):
+    """The first view does not come out as it did, so no more views may join it."""
 
 
 class Notebook:
@@ -108,7 +115,7 @@ class Notebook:
         if len(self.q) >= MAX_VIEWS:
             raise Refusal(f"{self.folder} is full, at {MAX_VIEWS:,} samples. Solve it.")
         for row, earlier in enumerate(self.q):
-            if np.abs(q - earlier).max() < np.radians(0.1):
+            if np.abs(q - earlier).max() < _SAME_POSE_RAD:
                 raise Refusal(f"Sample {row + 1} was taken in this pose. Move the arm first.")
 
     def _write(self, q: list[Array], names: list[str]) -> None:
@@ -129,6 +136,40 @@ class Album(Notebook):
         self._camera: Camera | None = None
         self._size = (0, 0)
         super().__init__(folder, chain)
+        self._inherited = bool(self.q)
+
+    @property
+    def unchecked(self) -> bool:
+        """Whether it holds an earlier run's views, and `resume` has yet to pass them."""
+        return self._inherited and bool(self.q)
+
+    def resume(self, again: Sighting) -> None:
+        """Check by a view from the first pose that nothing has moved."""
+        if np.abs(again.q - self.q[0]).max() > _SAME_POSE_RAD:
+            angles = ", ".join(f"{angle:.2f}" for angle in np.degrees(self.q[0]))
+            raise Refusal(
+                f"{self.folder} continues once its first view shows that nothing has moved. Bring "
+                f"the joints to ({angles})° and try again, or start afresh."
+            )
+        if moved := self.moved(self.shift(again)):
+            raise Moved(
+                f"In the first pose, {moved}, so the views in {self.folder} no longer hold. "
+                "Record into a new folder."
+            )
+        self._inherited = False
+
+    def shift(self, again: Sighting) -> float:
+        """How far (m) the target is from where the first view has it."""
+        self.require_same_camera(again)
+        first = self.detections[0]
+        pixels = shifts(first, again.detection, self.target)
+        return float(np.sqrt(np.mean(pixels**2))) * metres_per_pixel(first)
+
+    @staticmethod
+    def moved(shift_m: float) -> str | None:
+        """Words for a shift that is too large."""
+        distance = f"{1000 * shift_m:.1f} mm" if np.isfinite(shift_m) else "far"
+        return f"the target is {distance} from where it was" if shift_m > MAX_SHIFT_M else None
 
     def add(self, sighting: Sighting) -> None:
         self._require_new(sighting.q)
@@ -136,6 +177,7 @@ class Album(Notebook):
         if not self.q:
             height, width = sighting.photo.color.shape[:2]
             self._camera, self._size = sighting.photo.camera, (width, height)
+            self._inherited = False
             self._write_settings()
             if self._camera:
                 write_yaml(self.folder / "camera.yaml", self._camera.to_camera_info("camera"))

@@ -14,7 +14,12 @@ _STILL_S = 0.25
 
 
 def add_view(album: Album, arm: Arm, imager: Imager) -> str:
-    album.add(sight(arm, imager, album.target))
+    """To an earlier run's views, it adds none before one from their first pose has agreed."""
+    seen = sight(arm, imager, album.target)
+    if album.unchecked:
+        album.resume(seen)
+        return f"Nothing has moved since the {len(album)} saved views. {still_missing(album)}"
+    album.add(seen)
     return f"Saved view {len(album)}. {still_missing(album)}"
 
 

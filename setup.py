@@ -41,7 +41,22 @@ setup(
         "trimesh>=4.0",
         "typer>=0.16",
     ],
-    extras_require={"test": ["pytest", "hypothesis", "mcap-ros2-support", "pillow", "python-fcl"]},
+    extras_require={
+        "hdf5": ["h5py>=3.8"],
+        "dask": ["distributed>=2024.1"],
+        "test": [
+            "distributed",
+            "h5py",
+            "hypothesis",
+            "mcap-ros2-support",
+            "pillow",
+            "pycocotools",
+            "pytest",
+            "python-fcl",
+            "supervision",
+            "webdataset",
+        ],
+    },
     entry_points={"console_scripts": ["parol6 = parol6_cli.main:main"]},
     zip_safe=False,
 )

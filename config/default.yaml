@@ -1,12 +1,17 @@
 # The default dataset. Your own file needs only the lines that differ from this one.
 samples: 10000
 seed: 0
-labels: []               # any of: depth, mask
+labels: []               # any of: depth, mask, keypoints, measured_depth
 renderer: fast           # fast or pybullet
 meshes: auto             # auto, builtin, cad, or a folder of STL files
 urdf: null               # your own URDF, in place of ours
+tool: null               # ssg48, vacuum or none, in place of the pneumatic gripper
 limits_rad: {}           # other ranges than the URDF's, such as {j1: [-1, 1]}; or limits_deg
 reject_collisions: true  # draw again when a pose touches the floor or the arm
+
+# Parts of config/randomized.yaml to switch on, and a folder of photographs for backgrounds.
+randomize: {}
+photos: null
 
 # Hand-eye results of your own fixed cameras, which then take the place of those below.
 calibration: []

@@ -22,7 +22,7 @@ def stored_manifest(folder: Path) -> Manifest | None:
     if stored is None and folder.exists():
         for path in folder.iterdir():
             begun = path.name == layout.TABLE and path.stat().st_size == 0
-            if not (begun or is_scratch(path.name) or path.name == "lost+found"):
+            if not (begun or is_scratch(path.name) or path.name in ("lost+found", layout.PREVIEW)):
                 raise Refusal(
                     f"{folder} holds other files, such as {path.name}, and no "
                     f"{layout.MANIFEST}. Choose a new or empty folder."

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 TABLE = "datos_completos.csv"
 MANIFEST = "manifest.yaml"
 BAG = "bag"
 REPORT = "report.html"
+PREVIEW = "preview.png"
 JOINT_COLUMNS = ("j1", "j2", "j3", "j4", "j5", "j6")
 POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 SHOT_COLUMNS = ("id", "time_s", "gap_s", "joint_gap_s", *JOINT_COLUMNS, *POSE_COLUMNS)
 LABELS = ("depth", "mask")
+"""The images that topics may bring beside colour."""
+KEYPOINTS: Final = "keypoints"
+"""The label that is camN.csv, and no image."""
+Label = Literal["depth", "mask", "measured_depth", "keypoints"]
 MAX_SAMPLES = 1_000_000
 MAX_CAMERAS = 64
 
@@ -42,7 +47,8 @@ def shot_table(index: int) -> str:
 
 
 def streams(cameras: int, labels: Sequence[str]) -> list[Stream]:
-    return [Stream(camera, kind) for camera in range(cameras) for kind in ("color", *labels)]
+    kinds = ["color", *(label for label in labels if label != KEYPOINTS)]
+    return [Stream(camera, kind) for camera in range(cameras) for kind in kinds]
 
 
 def image_columns(cameras: int) -> list[str]:

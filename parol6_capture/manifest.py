@@ -58,7 +58,7 @@ class CameraRecord(Schema):
     """A camera, as far as it is known.
 
     `pose` is that of a fixed camera's optical frame in base_link. A wrist camera has none, and
-    `pose_in_tool0` instead.
+    `pose_in_tool0` instead. What is randomised is in camN.csv alone.
     """
 
     size: tuple[int, int]
@@ -94,6 +94,11 @@ class CameraRecord(Schema):
     def view(self) -> View | None:
         """What it takes to project a label into a fixed camera's images, if that is all known."""
         return None if self.pose is None else self.view_from(from_xyz_quat(self.pose))
+
+    @property
+    def lens_form(self) -> Camera:
+        """A lens with the size, the model and the number of coefficients of each image's."""
+        return self.intrinsics or Camera(*self.size, 1.0, 1.0, 0.0, 0.0)
 
     def view_from(self, T_base_camera: Array) -> View | None:
         if self.intrinsics is None:
@@ -136,7 +141,8 @@ class Manifest(Schema):
     seed: int | None = None
     geometry: Geometry | None = None
     renderer_revision: int | None = None
-    labels: list[Literal["depth", "mask"]] = Field(default_factory=list)
+    photos_sha256: str | None = None
+    labels: list[layout.Label] = Field(default_factory=list)
     config: dict[str, Any] = Field(default_factory=dict)
     cameras: Annotated[list[CameraRecord], Field(min_length=1, max_length=layout.MAX_CAMERAS)]
     robot: Robot
@@ -179,7 +185,7 @@ class Manifest(Schema):
         ignored: Any = {
             "counts": True,
             "calibration": True,
-            "config": {"samples", "meshes", "urdf"},
+            "config": {"samples", "meshes", "urdf", "photos"},
         }
         mine, theirs = (m.model_dump(mode="json", exclude=ignored) for m in both)
         return _difference(mine, theirs, "")

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from parol6_capture.annotation import HIDDEN, SKELETON, VISIBLE, Annotation
 from parol6_capture.reader import Dataset
 from parol6_core.canvas import Canvas
 from parol6_core.poses import Array, from_xyz_quat, inverse
@@ -11,6 +12,27 @@ from parol6_core.poses import Array, from_xyz_quat, inverse
 _AXIS_M = 0.07
 _BONE_COLOR = (255, 170, 0)
 _TIP_COLOR = (255, 0, 255)
+_BOX_COLOR, _ORIENTED_COLOR = (255, 255, 255), (0, 200, 255)
+_VISIBLE_COLOR, _HIDDEN_COLOR = (0, 235, 60), (255, 30, 30)
+ANNOTATION_KEY = (
+    "Green dots are visible keypoints, and red rings hidden ones. The upright box is white, and "
+    "the oriented one blue."
+)
+
+
+def annotated_image(image: Array, labels: Annotation, width: int) -> Array:
+    canvas = Canvas(image, width)
+    left, top, right, bottom = labels.box
+    upright = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+    for corners, color in ((upright, _BOX_COLOR), (labels.oriented_box, _ORIENTED_COLOR)):
+        for side in zip(corners, np.roll(corners, 1, axis=0), strict=True):
+            canvas.line(np.array(side), color)
+    pixels = np.where(labels.camera.reaches(labels.points)[:, None], labels.pixels, np.nan)
+    for bone in SKELETON:
+        canvas.line(pixels[list(bone)], _BONE_COLOR)
+    canvas.dots(pixels[labels.states == HIDDEN], _HIDDEN_COLOR, 3, filled=False)
+    canvas.dots(pixels[labels.states == VISIBLE], _VISIBLE_COLOR, 2)
+    return canvas.image
 
 
 def labelled_image(dataset: Dataset, row: int, camera: int, width: int) -> Array | None:
@@ -18,6 +40,8 @@ def labelled_image(dataset: Dataset, row: int, camera: int, width: int) -> Array
     image = dataset.image(row, camera)
     if image is None:
         return None
+    if annotation := dataset.annotation(row, camera):
+        return annotated_image(image, annotation, width)
     canvas = Canvas(image, width)
     if view := dataset.view(row, camera):
         labels, T_camera_base = dataset.at_camera(camera), inverse(view.T_base_camera)

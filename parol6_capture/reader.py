@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 
 from parol6_capture import layout
+from parol6_capture.annotation import Annotation
+from parol6_capture.annotation_table import AnnotationTable
 from parol6_capture.manifest import CameraRecord, Manifest, read_manifest
 from parol6_core.arm.kinematics import Chain
 from parol6_core.arm.urdf import load_chain
@@ -72,9 +74,26 @@ class Dataset:
         labels = np.nan_to_num(self.shots[camera][:, -len(_NUMBERS) :])
         return replace(self, q=labels[:, :6], poses=labels[:, 6:])
 
+    @property
+    def annotated(self) -> bool:
+        return self.manifest is not None and layout.KEYPOINTS in self.manifest.labels
+
+    @cached_property
+    def _annotations(self) -> list[AnnotationTable]:
+        records = enumerate(self.manifest.cameras if self.manifest else ())
+        return [
+            AnnotationTable(self.folder / layout.shot_table(n), r.lens_form) for n, r in records
+        ]
+
+    def annotation(self, row: int, camera: int) -> Annotation | None:
+        """An image's row of camN.csv; None if the dataset was made without keypoints."""
+        return self._annotations[camera][int(self.ids[row])] if self.annotated else None
+
     def view(self, row: int, camera: int) -> View | None:
-        """The lens and the pose of one image, if both are known. A wrist camera's pose varies."""
+        """The lens and the pose of one image, if both are known. They may vary between images."""
         record = self.cameras[camera]
+        if record and not record.view and (own := self.annotation(row, camera)):
+            return View(own.camera, own.T_base_camera, *(record.depth_range_m or (0, np.inf)))
         if record is None or record.pose_in_tool0 is None:
             return record.view if record else None
         q = self.q[row] if self.shots is None else self.shots[camera][row, -len(_NUMBERS) :][:6]

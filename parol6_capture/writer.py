@@ -87,9 +87,9 @@ class DatasetWriter:
             layout.columns(cameras),
             lambda sample: f"{sample}," + f"{layout.image_name(sample)}," * cameras,
         )
-        self._shot_tables = [
-            RowLog(folder / layout.shot_table(camera), layout.SHOT_COLUMNS, "{},".format)
-            for camera in range(cameras if manifest.source == "captured" else 0)
+        self._camera_tables = [
+            RowLog(folder / layout.shot_table(camera), columns, "{},".format)
+            for camera, columns in enumerate(_camera_columns(manifest))
         ]
         try:
             with ExitStack() as opened:
@@ -100,7 +100,7 @@ class DatasetWriter:
                 if stored := self._inspect():  # Again: another run may have come first.
                     self.manifest = stored.continued(manifest, self.count)
                 self.save()
-                for table in self._shot_tables:
+                for table in self._camera_tables:
                     opened.enter_context(closing(table.open()))
                 self._settle()
                 self._opened = opened.pop_all()
@@ -123,17 +123,21 @@ class DatasetWriter:
                 self._settle()
                 self.save()
 
-    def append(self, q: Array, shots: Sequence[Sequence[Shot]] = ()) -> None:
+    def append(
+        self,
+        q: Array,
+        shots: Sequence[Sequence[Shot]] = (),
+        annotations: Sequence[Sequence[str]] = (),
+    ) -> None:
         """Add the rows of the next samples, whose images are written. Labels follow from `q`.
 
         A captured dataset also takes each sample's shots, one for each camera. Its angles come as
-        the arm reported them: here, and nowhere else, they get the calibration's offsets.
+        the arm reported them: here, and nowhere else, they get the calibration's offsets. One
+        with keypoints takes each sample's annotations, as the text of their rows.
         """
-        for camera, table in enumerate(self._shot_tables):
-            own = [sample[camera] for sample in shots]
-            times = [",".join(map(_seconds, (s.time, s.gap, s.joint_gap))) for s in own]
-            labels = self._labels(np.array([shot.q for shot in own]))
-            table.append(self.count, [f"{a},{b}" for a, b in zip(times, labels, strict=True)])
+        for camera, table in enumerate(self._camera_tables):
+            rows = [sample[camera] for sample in annotations]
+            table.append(self.count, rows or self._timed([sample[camera] for sample in shots]))
         self._table.append(self.count, self._labels(q))
         self.count += len(q)
 
@@ -149,6 +153,11 @@ class DatasetWriter:
             if record.intrinsics and not path.exists():
                 write_yaml(path, record.intrinsics.to_camera_info(layout.camera_name(index)))
 
+    def _timed(self, shots: Sequence[Shot]) -> list[str]:
+        times = [",".join(map(_seconds, (s.time, s.gap, s.joint_gap))) for s in shots]
+        labels = self._labels(np.array([shot.q for shot in shots]))
+        return [f"{a},{b}" for a, b in zip(times, labels, strict=True)]
+
     def _labels(self, reported: Array) -> list[str]:
         q = reported + self._offsets
         values = np.hstack([q, to_xyz_quat(self._chain.forward(q))]).round(DECIMALS) + 0.0
@@ -163,7 +172,7 @@ class DatasetWriter:
         self.count = self._table.read()[0]
         if stored is not None and self.count < stored.counts.samples:
             raise self._table.edited(f"with {self.count:,} of its {stored.counts.samples:,} rows")
-        for table in self._shot_tables:
+        for table in self._camera_tables:
             if table.read()[0] < self.count:
                 raise table.edited(f"with fewer rows than {layout.TABLE}")
         return stored
@@ -171,7 +180,7 @@ class DatasetWriter:
     def _settle(self) -> None:
         """Remove what an interrupted run left unfinished, and note the files that are lost."""
         self.count = self._table.settle()
-        for table in self._shot_tables:
+        for table in self._camera_tables:
             table.settle(self.count)
         for name in filter(is_scratch, os.listdir(self.folder)):
             (self.folder / name).unlink()
@@ -186,6 +195,17 @@ class DatasetWriter:
                     elif sample is not None or is_scratch(entry.name):
                         os.unlink(entry)
         self.lost = np.flatnonzero(whole < len(self.manifest.streams))
+
+
+def _camera_columns(manifest: Manifest) -> list[Sequence[str]]:
+    """Of each camN.csv."""
+    if manifest.source == "captured":
+        return [layout.SHOT_COLUMNS] * len(manifest.cameras)
+    if layout.KEYPOINTS not in manifest.labels:
+        return []
+    from parol6_capture import annotation  # It brings OpenCV, which a plain dataset never needs.
+
+    return [annotation.columns(camera.lens_form) for camera in manifest.cameras]
 
 
 def _seconds(time: int) -> str:

@@ -19,10 +19,11 @@ def generate(
         int | None, Option(metavar="W", help="Processes. [default: one for each core]")
     ] = None,
     config: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="default, thesis, or a YAML file.")
+        str | None, Option(metavar="NAME|FILE", help="default, randomized, thesis, or a YAML file.")
     ] = None,
     labels: Annotated[
-        list[str] | None, Option(metavar="depth,mask", help="Images to write beside colour.")
+        list[str] | None,
+        Option(metavar="depth,mask", help="Any of depth, mask, keypoints and measured_depth."),
     ] = None,
     meshes: Annotated[
         str | None,
@@ -33,6 +34,9 @@ def generate(
         list[Path] | None,
         Option(metavar="FILE", help="A fixed camera's hand-eye result. Repeat it for each camera."),
     ] = None,
+    preview: Annotated[
+        bool, Option("--preview", help="Only draw the first samples and their labels.")
+    ] = False,
     gui: Annotated[bool, Option("--gui", help="Show the run in PyBullet's window.")] = False,
 ) -> None:
     """Generate a dataset. The same command resumes it, and a larger --samples extends it."""
@@ -40,6 +44,20 @@ def generate(
     import parol6_sim
     from parol6_cli.progress import progress_display
 
+    if preview:
+        from parol6_sim.config import load_config
+        from parol6_sim.preview import write_preview
+
+        settings = load_config(
+            config,
+            samples=samples,
+            seed=seed,
+            meshes=meshes,
+            renderer=renderer,
+            calibration=calibration,
+        )
+        print(write_preview(settings, out))
+        return
     try:
         with progress_display("samples") as progress:
             summary = parol6_sim.generate(

@@ -53,9 +53,9 @@ class Camera:
             return self.project_with_jacobians(xyz / z)[0]
         return xyz[..., :2] / z * (self.fx, self.fy) + (self.cx, self.cy)
 
-    def sees(self, points: ArrayLike) -> Array:
-        """Whether points in the optical frame fall inside the image."""
-        pixels = self.project(points) + 0.5
+    def sees(self, points: ArrayLike, pixels: Array | None = None) -> Array:
+        """Whether points in the optical frame fall inside the image. Give `pixels` if known."""
+        pixels = (self.project(points) if pixels is None else pixels) + 0.5
         inside = np.asarray(((pixels >= 0) & (pixels < (self.width, self.height))).all(axis=-1))
         inside[inside] = self.reaches(np.asarray(points, float)[inside])
         return inside
@@ -70,6 +70,8 @@ class Camera:
             # A lens that fills its image turns back only beyond the pinhole's widest ray.
             widest = np.linalg.norm(self.corner_rays()[:, :2], axis=1).max()
             wide = np.linalg.norm(points[:, :2], axis=1) > widest * points[:, 2]
+            if not wide.any():
+                return held
             outwards = points[wide, None] * np.linspace((0, 0, 1), 1, 17)
             radii = np.linalg.norm(self.project(outwards) - (self.cx, self.cy), axis=-1)
             held[wide] = (np.diff(radii) > 0).all(axis=-1)
@@ -171,4 +173,6 @@ class Frame:
     depth: Array | None = None
     """(H, W) uint16, z in millimetres; 0 is no return."""
     mask: Array | None = None
-    """(H, W) uint8; 0 is background, 1..7 are base_link..L6."""
+    """(H, W) uint8; 0 is background, 1..7 are base_link..L6; then jaws and objects."""
+    measured_depth: Array | None = None
+    """`depth` with a sensor's noise and holes."""

@@ -24,8 +24,10 @@ class Table:
     start with "# " are skipped.
     """
 
-    def __init__(self, path: Path, required: Sequence[str]) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, required: Sequence[str], max_bytes: int = MAX_TABLE_BYTES
+    ) -> None:
+        self.path, self._max_bytes = path, max_bytes
         self.header_line, self.separator, header = self._find_header(required)
         self.columns, self._factors = [name for name, _ in header], [unit for _, unit in header]
         for name in filter(None, self.columns):
@@ -57,6 +59,30 @@ class Table:
         """Finite values. A comma is the decimal mark where it is not the separator."""
         return [self._number(line, cells, column) for column in columns]
 
+    def offsets(self) -> Iterator[tuple[int, int, str]]:
+        """For a table of numbers: each row's line number, place in the file, and first cell."""
+        offset = 0
+        with self.path.open("rb") as file:
+            for line, content in enumerate(file, start=1):
+                first = content.partition(self.separator.encode())[0].strip(b' "\r\n')
+                if line > self.header_line and first[:1].isdigit():
+                    yield line, offset, first.decode(errors="replace")
+                offset += len(content)
+
+    def row_at(self, line: int, offset: int, columns: Sequence[int]) -> list[float]:
+        """The numbers of one of those rows, among which `nan` and an empty cell are allowed."""
+        with self.path.open("rb") as file:
+            file.seek(offset)
+            cells = file.readline().decode(errors="replace").replace('"', "").split(self.separator)
+        if len(cells) <= max(columns):
+            raise Refusal(f"{self.path}, line {line}: the row is cut short. Restore the file.")
+        return [
+            math.nan
+            if cells[column].strip().lower() in ("nan", "")
+            else self._number(line, cells, column)
+            for column in columns
+        ]
+
     def _number(self, line: int, cells: list[str], column: int) -> float:
         text = cells[column].replace("\N{MINUS SIGN}", "-")
         try:
@@ -72,8 +98,8 @@ class Table:
 
     def _lines(self) -> Iterator[str]:
         try:
-            if self.path.stat().st_size > MAX_TABLE_BYTES:
-                limit = f"{MAX_TABLE_BYTES / 1e9:g} GB"
+            if self.path.stat().st_size > self._max_bytes:
+                limit = f"{self._max_bytes / 1e9:g} GB"
                 raise Refusal(f"{self.path} is larger than the limit of {limit}. Split it.")
             with self.path.open(encoding="utf-8-sig", newline="") as file:
                 yield from file

@@ -3,21 +3,24 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from parol6_capture import layout
 from parol6_core.arm.body import MESH_CHOICES
+from parol6_core.arm.tools import ToolName
 from parol6_core.camera_settings import LENS_KEYS, CameraSettings
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
 from parol6_core.schema import Schema, checked, lower_keys
 from parol6_core.topics import image_topic
 from parol6_sim.calibrated import CalibratedCamera, calibrated_camera
+from parol6_sim.randomization.settings import Randomization
 
 MAX_TOTAL_PIXELS = 40_000_000
-PRESETS = ("default", "thesis")
+PRESETS = ("default", "thesis", "randomized")
+_LABELS = get_args(layout.Label)
 
 ConfigSource = StrPath | Mapping[str, Any]
 Ranges = dict[str, tuple[float, float]]
@@ -28,7 +31,7 @@ class Config(Schema):
 
     samples: Annotated[int, Field(ge=1, le=layout.MAX_SAMPLES)]
     seed: Annotated[int, Field(ge=0, lt=2**64)]
-    labels: list[Literal["depth", "mask"]]
+    labels: list[layout.Label]
     renderer: Literal["fast", "pybullet"]
     meshes: str
     urdf: str | None
@@ -36,12 +39,20 @@ class Config(Schema):
     limits_deg: Ranges = Field(default_factory=dict, exclude=True)
     reject_collisions: bool
     cameras: dict[str, CameraSettings | CalibratedCamera]
+    tool: ToolName | None = None
+    randomize: Randomization | None = None
+    photos: str | None = None
     _source: str = PrivateAttr("The configuration")
 
     @property
     def source(self) -> str:
         """Where the settings came from, for messages."""
         return self._source
+
+    @property
+    def staged(self) -> bool:
+        """Whether samples differ in more than their joints."""
+        return self.randomize is not None or self.tool == "ssg48"
 
     @field_validator("labels", mode="before")
     @classmethod
@@ -52,9 +63,9 @@ class Config(Schema):
             return labels or []
         names = [str(label).lower() for label in labels]
         for name in names:
-            if name not in layout.LABELS:
-                raise ValueError(f"unknown label '{name}'. {choices(name, layout.LABELS)}")
-        return [name for name in layout.LABELS if name in names]
+            if name not in _LABELS:
+                raise ValueError(f"unknown label '{name}'. {choices(name, _LABELS)}")
+        return [name for name in _LABELS if name in names]
 
     @field_validator("renderer", mode="before")
     @classmethod
@@ -84,6 +95,12 @@ class Config(Schema):
                 raise ValueError(
                     f"limits_rad.{joint} exceeds a full turn. Give radians, or use limits_deg."
                 )
+        if self.staged and self.renderer == "pybullet":
+            raise ValueError("PyBullet draws no jaws and no randomisation. Use the fast renderer.")
+        if self.photos and not (self.randomize and self.randomize.surroundings):
+            raise ValueError("photos are part of the surroundings. Add randomize: [surroundings].")
+        if "measured_depth" in self.labels and not (self.randomize and self.randomize.depth):
+            raise ValueError("measured_depth needs its noise. Add randomize: [depth].")
         pixels = sum(camera.width * camera.height for camera in self.cameras.values())
         if pixels > MAX_TOTAL_PIXELS:
             raise ValueError(
@@ -103,21 +120,33 @@ def load_config(source: ConfigSource | None = None, **options: Any) -> Config:
     """The default, changed by a preset's name, a YAML file or a mapping, then by `options`."""
     default = read_yaml(packaged("config/default.yaml"))
     name, changes = _read("default" if source is None else source)
-    known = [*default, "limits_deg"]
+    preset = str(changes.pop("preset", None) or "default").lower()
+    if preset not in PRESETS:
+        raise Refusal(f"{name}: preset: '{preset}' is unknown. {choices(preset, PRESETS)}")
+    base = _read(preset)[1] if preset != "default" else {}
+    known = [*default, "limits_deg", "preset"]
     for key in changes.keys() - known:
         raise Refusal(f"{name}: unknown key '{key}'. {choices(key, known)}")
-    values = default | {key: value for key, value in changes.items() if value is not None}
+    values = default | base | {key: value for key, value in changes.items() if value is not None}
+    values["randomize"] = _randomized(values["randomize"], base.get("randomize", {}), name)
     options = {key: _plain(value) for key, value in options.items() if value is not None}
     shared, files = values.pop("camera"), values.pop("calibration")
     if files := options.pop("calibration", None) or files:
         values["cameras"] = _calibrated(
             files, values["cameras"] != default["cameras"], shared, name
         )
+        for own in ("cameras", "distortion"):
+            values["randomize"].pop(own, None)
     else:
         values["cameras"] = _cameras(default["cameras"], values["cameras"], shared, name)
+    if "depth" not in values["randomize"] and changes.get("labels") is None:
+        values["labels"] = [label for label in values["labels"] if label != "measured_depth"]
+    values["randomize"] = values["randomize"] or None
     config = checked(Config, values, name)
     if options:
         config = checked(Config, values | options, "Option")
+    if config.staged and layout.KEYPOINTS not in config.labels:  # They hold what was drawn.
+        config = config.model_copy(update={"labels": [*config.labels, layout.KEYPOINTS]})
     config._source = name
     return config
 
@@ -145,7 +174,7 @@ def _read(source: ConfigSource) -> tuple[str, dict[str, Any]]:
     if not path.exists():
         raise Refusal(f"'{source}' is neither a file nor a preset. {choices(source, PRESETS)}")
     values = lower_keys(read_yaml(path))
-    for key in ("meshes", "urdf"):  # A file's paths count from its own folder.
+    for key in ("meshes", "urdf", "photos"):  # A file's paths count from its own folder.
         if isinstance(values.get(key), str):
             word = values[key].lower()
             keyword = key == "meshes" and word in MESH_CHOICES
@@ -154,6 +183,24 @@ def _read(source: ConfigSource) -> tuple[str, dict[str, Any]]:
         files = _paths(values["calibration"], str(path))
         values["calibration"] = [str(path.parent / file) for file in files]
     return str(path), values
+
+
+def _randomized(given: Any, inherited: dict[str, Any], source: str) -> dict[str, Any]:
+    """The parts that are on, each with the preset's ranges for whatever it leaves out."""
+    usual = _read("randomized")[1]["randomize"] if given or inherited else {}
+    if isinstance(given, bool):
+        return usual if given else {}
+    if isinstance(given, list):
+        given = dict.fromkeys(map(str, given), True)
+    parts = {}
+    for part, own in (inherited | _mapping(given, source, "randomize")).items():
+        if part not in usual:
+            raise Refusal(f"{source}: randomize: unknown part '{part}'. {choices(part, usual)}")
+        if not isinstance(own, dict | bool | None):
+            raise Refusal(f"{source}: randomize.{part}: give true, false, or its ranges.")
+        if own is not False:
+            parts[part] = usual[part] | (lower_keys(own) if isinstance(own, dict) else {})
+    return parts
 
 
 def _paths(files: Any, source: str) -> list[Path]:
@@ -215,7 +262,7 @@ def _cameras(
 
 def _mapping(value: Any, source: str, field: str) -> dict[str, Any]:
     if not isinstance(value, dict | None):
-        raise Refusal(f"{source}: {field}: give settings such as {{width: 640, height: 480}}.")
+        raise Refusal(f"{source}: {field}: give its settings as {{name: value, ...}}.")
     return lower_keys(value or {})
 
 

@@ -5,6 +5,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from parol6_capture.writer import DatasetWriter, ImageWriter
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
@@ -16,6 +18,7 @@ from parol6_sim.workers import MAX_WORKERS, available_cores, in_order
 # A job takes some 50 ms: long beside handing it out, short beside what a kill may lose.
 _JOB_PIXELS = 8_000_000
 _MAX_JOB_SAMPLES = 32
+_STAGED_COST = 8
 
 
 @dataclass(frozen=True)
@@ -62,25 +65,28 @@ def generate(
     recipe, folder = prepare(settings), Path(out).expanduser()
     images = ImageWriter(folder, recipe.manifest)
 
-    def make(job: Sequence[int]) -> Array:
-        q = recipe.sampler.joints(job)
-        for sample, frames in zip(job, recipe.renderer.render(q), strict=True):
-            images.write(sample, frames)
-        return q
+    def make(job: Sequence[int]) -> tuple[Array, list[list[str]]]:
+        """The images go straight to the store. Only the rows come back."""
+        q, rows = [], []
+        for number, sample in zip(job, recipe.samples(job), strict=True):
+            images.write(number, sample.frames)
+            q.append(sample.q)
+            rows.append([annotation.text() for annotation in sample.annotations])
+        return np.array(q), rows
 
     with ExitStack() as stack:
         show = _window(recipe, stack) if gui else lambda q: None
         dataset = DatasetWriter(folder, recipe.manifest, file_sizes(recipe, images))
         stack.enter_context(dataset)
         for sample in dataset.lost.tolist():
-            images.restore(sample, next(recipe.renderer.render(recipe.sampler.joints([sample]))))
+            images.restore(sample, next(recipe.samples([sample])).frames)
         new = range(dataset.count, settings.samples)
         total = max(settings.samples, dataset.count)
         size = 1 if gui else _job_size(recipe)
         workers = max(1, min(workers, len(new) // size))
         progress(dataset.count, total)
-        for q in stack.enter_context(closing(in_order(make, _split(new, size), workers))):
-            dataset.append(q)
+        for q, rows in stack.enter_context(closing(in_order(make, _split(new, size), workers))):
+            dataset.append(q, annotations=rows)
             show(q[-1])
             progress(dataset.count, total)
         return Summary(folder, total, len(new) + len(dataset.lost), recipe.body.geometry)
@@ -88,14 +94,14 @@ def generate(
 
 def file_sizes(recipe: Recipe, images: ImageWriter) -> list[int]:
     """The bytes of the first sample's files."""
-    frames = next(recipe.renderer.render(recipe.sampler.joints([0])))
-    return [len(content) for content in images.encode(frames)]
+    return [len(content) for content in images.encode(next(recipe.samples([0])).frames)]
 
 
 def _job_size(recipe: Recipe) -> int:
     if recipe.config.renderer == "pybullet":
         return 1
     pixels = sum(view.camera.width * view.camera.height for view in recipe.views)
+    pixels *= _STAGED_COST if recipe.director else 1
     return max(1, min(_JOB_PIXELS // pixels, _MAX_JOB_SAMPLES))
 
 

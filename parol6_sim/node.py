@@ -82,8 +82,10 @@ class Scene:
 
 class Generator:
     def __init__(self, node: Node, recipe: Recipe, settings: Parameters) -> None:
+        studio = Studio(recipe)
         self._node, self._recipe, self._feed = node, recipe, Feed(recipe)
-        self._scene = Scene(node, Studio(recipe), self._feed.window + 1)
+        self._scene = Scene(node, studio, self._feed.window + 1)
+        next(recipe.samples([0]))  # Load the kernels before the capture node waits for them.
         self._config = node.create_publisher(String, topics.CONFIG, LATCHED)
         self._config.publish(String(data=recipe.manifest.text()))
         self._batch = 1 if settings.rate else _BATCH

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,12 +14,17 @@ from parol6_capture.manifest import CameraRecord, Counts, Geometry, Manifest, Pr
 from parol6_core.arm.body import GEOMETRIES, MESH_CHOICES, Body, load_body
 from parol6_core.arm.collisions import CollisionChecker
 from parol6_core.arm.kinematics import Chain
+from parol6_core.arm.tools import with_swept_jaws, with_tool
 from parol6_core.camera import Frame, View
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array, inverse, transform
 from parol6_sim.calibrated import CalibratedCamera
 from parol6_sim.config import Config
 from parol6_sim.sampling import PoseSampler
+
+if TYPE_CHECKING:
+    from parol6_capture.annotation import Annotation
+    from parol6_sim.randomization.director import Director
 
 RENDERER_REVISION = 1
 """Raise it when a configuration comes to give other samples, so that old and new never mix."""
@@ -34,23 +40,53 @@ class Renderer(Protocol):
         """For each row of joint angles (N, 6), one frame from each camera."""
 
 
+class Sample(NamedTuple):
+    q: Array
+    frames: list[Frame]
+    annotations: Sequence["Annotation"] = ()
+    """One for each frame, if the labels include keypoints."""
+
+
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """Sample i is `renderer.render(sampler.joints([i]))`, wherever and whenever it is made."""
+    """Sample i is `next(samples([i]))`, wherever and whenever it is made."""
 
     config: Config
     body: Body
     views: list[View]
+    """As configured. Randomisation may change them for each sample."""
     manifest: Manifest
     sampler: PoseSampler
-    renderer: Renderer
+    director: "Director | None"
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        """Of the plain scene."""
+        labels = layout.LABELS if layout.KEYPOINTS in self.config.labels else self.config.labels
+        return make_renderer(self.config.renderer, self.body, self.views, labels)
+
+    def samples(self, numbers: Sequence[int]) -> Iterator[Sample]:
+        q = self.sampler.joints(numbers)
+        if layout.KEYPOINTS not in self.config.labels:
+            yield from map(Sample, q, self.renderer.render(q))
+            return
+        from parol6_capture.annotation import annotate
+
+        chain = self.body.chain
+        for number, angles, links in zip(numbers, q, chain.link_poses(q), strict=True):
+            if self.director:
+                frames, views, jaw_m = self.director.shoot(number, angles, links)
+            else:
+                frames, views, jaw_m = next(self.renderer.render(angles[None])), self.views, np.nan
+            pairs = zip(views, frames, strict=True)
+            yield Sample(angles, frames, [annotate(chain, links, *pair, jaw_m) for pair in pairs])
 
 
 def prepare(config: Config) -> Recipe:
-    for key, path in (("urdf", config.urdf), ("meshes", config.meshes)):
-        if path not in (None, *MESH_CHOICES) and not Path(str(path)).exists():
+    for key, path in (("urdf", config.urdf), ("meshes", config.meshes), ("photos", config.photos)):
+        if path not in (None, *MESH_CHOICES) and not Path(str(path)).expanduser().exists():
             raise Refusal(f"{config.source}: {key}: there is nothing at {path}. Check the path.")
-    body = load_body(config.meshes, config.urdf)
+    body = with_tool(load_body(config.meshes, config.urdf), config.tool or "pneumatic")
     views = [settings.view for settings in config.cameras.values()]
     limits = body.chain.limits.copy()
     for joint, bounds in config.ranges.items():
@@ -58,14 +94,17 @@ def prepare(config: Config) -> Recipe:
     for name, view in zip(config.cameras, views, strict=True):
         _require_usable(config, name, view, body)
     log.info("Geometry: %s.", GEOMETRIES[body.geometry])
-    checker = CollisionChecker(body) if config.reject_collisions else None
+    solid = with_swept_jaws(body) if config.tool == "ssg48" else body
+    checker = CollisionChecker(solid) if config.reject_collisions else None
+    manifest, director = _manifest(config, body, views, limits), None
+    if config.staged:
+        from parol6_sim.randomization.director import Director
+
+        director = Director(config, body, views)
+        if director.photos:
+            manifest = manifest.model_copy(update={"photos_sha256": director.photos.digest})
     return Recipe(
-        config,
-        body,
-        views,
-        _manifest(config, body, views, limits),
-        PoseSampler(config.seed, limits, checker),
-        make_renderer(config.renderer, body, views, config.labels),
+        config, body, views, manifest, PoseSampler(config.seed, limits, checker), director
     )
 
 
@@ -122,6 +161,10 @@ def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> M
     framed = [
         name for name, view in zip(config.cameras, views, strict=True) if _frames(view, wrists)
     ]
+    records = [CameraRecord.of_view(view) for view in views]
+    if (parts := config.randomize) and (parts.cameras or parts.distortion):
+        drawn = dict.fromkeys(["intrinsics", "pose"] if parts.cameras else ["intrinsics"])
+        records, framed = [record.model_copy(update=drawn) for record in records], []
     resolved = config.model_dump(mode="json", exclude_none=True)
     resolved["limits_rad"] = dict(zip(layout.JOINT_COLUMNS, limits.tolist(), strict=True))
     if config.meshes == "auto" and body.geometry != "custom" and config.urdf is None:
@@ -134,7 +177,7 @@ def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> M
         renderer_revision=RENDERER_REVISION,
         labels=config.labels,
         config=resolved,
-        cameras=[CameraRecord.of_view(view) for view in views],
+        cameras=records,
         robot=Robot.of(body.chain),
         promises=Promises(
             limits_rad=limits.tolist(),

@@ -7,11 +7,13 @@ from typing import Protocol
 
 from parol6_calib.live.notebook import TRUTH
 from parol6_calib.targets import load_target
+from parol6_capture import layout
 from parol6_core.arm.body import Body, load_body
 from parol6_core.arm.describe import FixedFrame, camera_frames, tool_frames
 from parol6_core.arm.trajectory import Waypoint
 from parol6_core.camera import Camera, Frame
 from parol6_core.cell import read_cell
+from parol6_core.errors import Refusal
 from parol6_core.files import write_text
 from parol6_core.poses import Array
 from parol6_sim.cell import SimCell
@@ -40,6 +42,11 @@ class Studio(Stage):
     """Everything is exactly where TF says."""
 
     def __init__(self, recipe: Recipe) -> None:
+        if set(recipe.config.labels) - set(layout.LABELS):
+            raise Refusal(
+                f"{recipe.config.source}: topics carry no randomisation, jaws or keypoints. Use "
+                "parol6 generate for those."
+            )
         views = dict(zip(recipe.config.cameras, recipe.views, strict=True))
         self._recipe, self.body, self.labels = recipe, recipe.body, recipe.config.labels
         self.cameras, self.camera_rate = {name: v.camera for name, v in views.items()}, 30.0

@@ -9,6 +9,7 @@ from parol6_capture import layout
 from parol6_capture.joint_history import MAX_ERROR_RAD
 from parol6_capture.manifest import Promises
 from parol6_capture.reader import Dataset
+from parol6_capture.verification.annotations import check_annotations
 from parol6_capture.verification.files import check_files
 from parol6_capture.verification.images import check_framing, check_label_images
 from parol6_core.arm.urdf import load_chain
@@ -59,7 +60,7 @@ def run_checks(dataset: Dataset, errors: LabelErrors) -> list[Check]:
         _quaternions(dataset),
         *_limits(dataset, promises),
         *check_framing(dataset, promises),
-        *check_label_images(dataset),
+        *(check_annotations if dataset.annotated else check_label_images)(dataset),
         *_timing(dataset),
         *_calibration(dataset),
     ]

@@ -15,6 +15,7 @@ from parol6_core.findings import Check
 _FORMS = {
     "color": ([(8, 2), (8, 6)], "8-bit colour"),
     "depth": ([(16, 0)], "16-bit grey"),
+    "measured_depth": ([(16, 0)], "16-bit grey"),
     "mask": ([(8, 0)], "8-bit grey"),
 }
 
@@ -69,7 +70,9 @@ def _camera_files(dataset: Dataset) -> Iterator[Check]:
     for index, record in enumerate(dataset.manifest.cameras if dataset.manifest else ()):
         name = layout.camera_file(index)
         if record.intrinsics is None:
-            yield Check("Cameras", "note", f"There is no {name}: the camera gave no calibration.")
+            if not dataset.annotated:
+                detail = f"There is no {name}: the camera gave no calibration."
+                yield Check("Cameras", "note", detail)
             continue
         expected = record.intrinsics.to_camera_info(layout.camera_name(index))
         try:

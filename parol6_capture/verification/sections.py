@@ -1,16 +1,18 @@
 """The tables and pictures of a dataset's report."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from parol6_capture import layout
-from parol6_capture.overlay import labelled_image
+from parol6_capture.overlay import ANNOTATION_KEY, labelled_image
 from parol6_capture.reader import Dataset
 from parol6_capture.verification.checks import LabelErrors
 from parol6_core.arm.body import GEOMETRIES
 from parol6_core.arm.urdf import load_chain
+from parol6_core.errors import Refusal
 from parol6_core.report import INK, WARNING, Picture, Section
 
 _SHEET_SAMPLES, _SHEET_CAMERAS, _TILE_WIDTH = 6, 6, 480
@@ -34,6 +36,7 @@ def sections(dataset: Dataset, errors: LabelErrors) -> Iterator[Section]:
         "The orange line joins the joints, and a magenta dot is a calibrated TCP. A camera whose "
         "pose is unknown gets no drawing."
     )
+    text = ANNOTATION_KEY if dataset.annotated else text
     yield Section("Contact sheet", text, pictures=_sheet(dataset, rows), pictures_per_row=3)
     yield _statistics(dataset)
     yield _histograms(dataset)
@@ -50,7 +53,7 @@ def _about(dataset: Dataset) -> Section:
             text += f" Seed {manifest.seed}. Drawn with {name}."
     table = [["Camera", "Size", "fx, fy", "cx, cy", "Position (m)"]]
     for index, record in enumerate(dataset.cameras):
-        cells = ["unknown"] * 4
+        cells = ["in camN.csv" if dataset.annotated else "unknown"] * 4
         if record:
             cells[0] = "{} x {}".format(*record.size)
         if record and (c := record.intrinsics):
@@ -80,7 +83,9 @@ def _sheet(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> list[Picture]:
     pictures = []
     for row in rows:
         for camera in range(min(len(dataset.cameras), _SHEET_CAMERAS)):
-            image = labelled_image(dataset, row, camera, _TILE_WIDTH)
+            image = None
+            with suppress(Refusal):  # The checks have named what is wrong with its labels.
+                image = labelled_image(dataset, row, camera, _TILE_WIDTH)
             if image is not None:
                 caption = f"id {dataset.ids[row]:.10g}, {layout.camera_name(camera)}"
                 pictures.append(Picture.of_image(image, caption))

@@ -1,16 +1,21 @@
 """What can be on the flange, in place of the pneumatic gripper that is part of link L6."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import BeforeValidator
 
 from parol6_core.arm.body import Body
 from parol6_core.arm.urdf import Shape
 from parol6_core.poses import Array, from_xyz_rpy, pose
 
 Tool = Literal["pneumatic", "ssg48", "vacuum", "none"]
+ToolName = Annotated[
+    Tool,
+    BeforeValidator(lambda name: name.lower().replace("-", "") if isinstance(name, str) else name),
+]
 
 STROKE_M = 0.048
 """Of the built-in parallel gripper, which has the SSG-48's size."""
@@ -46,6 +51,19 @@ def with_tool(body: Body, tool: Tool) -> Body:
     chain = replace(body.chain, T_L6_tcp=T_L6_tool0 @ pose(_R_TOOL0_TCP, (0, 0, _TCP_M[tool])))
     description = replace(body.description, chain=chain)
     return replace(body, description=description, visuals=visuals, collisions=collisions)
+
+
+def swept_jaws() -> tuple[tuple[float, float, float], tuple[float, float, float]]:
+    """The size, and the centre in tool0, of a box that holds both jaws at any opening."""
+    size = (JAW_SIZE_M[0], STROKE_M + 2 * JAW_SIZE_M[1], JAW_SIZE_M[2])
+    return size, (0.0, 0.0, float(jaw_poses(0)[0, 2, 3]))
+
+
+def with_swept_jaws(body: Body) -> Body:
+    """For collisions, where the jaws' opening is unknown."""
+    size, centre = swept_jaws()
+    jaws = Shape("box", size, body.chain.T_L6_tool0 @ pose(np.eye(3), centre))
+    return replace(body, collisions=[*body.collisions[:-1], [*body.collisions[-1], jaws]])
 
 
 def jaw_poses(opening_m: ArrayLike) -> Array:

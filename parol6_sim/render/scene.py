@@ -6,7 +6,6 @@ plain scene through fixed pinhole cameras. The same inputs always give the same 
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,6 @@ __all__ = [
     "Material",
     "Room",
     "Scene",
-    "SceneFrame",
     "SceneRenderer",
     "Sensor",
     "Thing",
@@ -45,12 +43,6 @@ _PERFECT = Sensor()
 _SHEET_LEAD_PX = 0.3
 _CREASE_PX = 0.2
 _SHADOW_TEXELS_PER_PX, _MAX_SHADOW_SIDE = 0.6, 1024
-
-
-@dataclass(frozen=True, eq=False)
-class SceneFrame(Frame):
-    measured_depth: Array | None = None
-    """`depth` with the sensor's noise and holes."""
 
 
 class _Meshes(NamedTuple):
@@ -88,7 +80,7 @@ class SceneRenderer:
         sensor: Sensor = _PERFECT,
         labels: Collection[str] = ("depth", "mask"),
         rng: np.random.Generator | None = None,
-    ) -> SceneFrame:
+    ) -> Frame:
         """One picture. Depth and mask are those of the ray through each pixel's centre.
 
         Without `rng`, the noise is the same in every picture. Pixels that the lens's model does
@@ -107,7 +99,7 @@ class SceneRenderer:
         if optics.blind is not None:
             color[optics.blind] = 0
         rng = rng or np.random.default_rng(0)
-        return SceneFrame(
+        return Frame(
             measured_color(color, sensor, rng),
             depth if "depth" in labels else None,
             mask if "mask" in labels else None,

@@ -1,0 +1,1 @@
+"""Domain randomisation: each sample gets a scene and cameras of its own."""

@@ -106,15 +106,19 @@ class Dataset:
         listed = ", ".join(f"{i:.10g}" for i in ids[:5]) + (", ..." if len(ids) > 5 else "")
         return f"{len(ids):,} of {len(self):,} ({len(ids) / len(self):.1%}; id {listed})"
 
-    def path(self, row: int, stream: layout.Stream) -> str:
-        return f"{self.folder}/{stream.folder}/{self.names[stream.camera][row]}"
+    def encoded(self, row: int, stream: layout.Stream) -> bytes | None:
+        """An image as it is stored, PNG or JPEG; None if it is missing or cannot be read."""
+        try:
+            with open(f"{self.folder}/{stream.folder}/{self.names[stream.camera][row]}", "rb") as f:
+                return f.read()
+        except OSError:
+            return None
 
     def image(self, row: int, camera: int, kind: str = "color") -> Array | None:
         """RGB, depth or mask of a camera (from 0), or None if the file does not decode."""
-        path = Path(self.path(row, layout.Stream(camera, kind)))
         flags = cv2.IMREAD_COLOR if kind == "color" else cv2.IMREAD_UNCHANGED
-        content = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0)
-        image = cv2.imdecode(content, flags) if content.size else None
+        content = self.encoded(row, layout.Stream(camera, kind))
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
         return image if image is None or kind != "color" else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 

@@ -11,9 +11,9 @@ from parol6_capture.writer import DatasetWriter, ImageWriter
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
 from parol6_core.poses import Array
+from parol6_core.workers import MAX_WORKERS, available_cores, in_order
 from parol6_sim.config import ConfigSource, load_config
 from parol6_sim.recipe import Recipe, prepare
-from parol6_sim.workers import MAX_WORKERS, available_cores, in_order
 
 # A job takes some 50 ms: long beside handing it out, short beside what a kill may lose.
 _JOB_PIXELS = 8_000_000

@@ -25,7 +25,7 @@ def check_files(dataset: Dataset) -> Iterator[Check]:
     faults, unnamed = [], 0
     for stream in dataset.streams:
         names, record = dataset.names[stream.camera], dataset.cameras[stream.camera]
-        headers = [_header(dataset.path(row, stream)) for row in range(len(dataset))]
+        headers = [_header(dataset.encoded(row, stream)) for row in range(len(dataset))]
         sizes = Counter(header[:2] for header in headers if not isinstance(header, str))
         size = record.size if record else max(sizes, key=sizes.__getitem__, default=(0, 0))
         forms, form = _FORMS[stream.kind]
@@ -55,15 +55,11 @@ def check_files(dataset: Dataset) -> Iterator[Check]:
         yield Check("Other files", "note", f"No row names {unnamed:,} files in the image folders.")
 
 
-def _header(path: str) -> PngHeader | str:
+def _header(content: bytes | None) -> PngHeader | str:
     """A PNG file's header, or what is wrong with the file."""
-    try:
-        with open(path, "rb") as file:
-            return inspect_png(file.read()) or "is damaged or not a PNG file"
-    except FileNotFoundError:
-        return "is missing"
-    except OSError as error:
-        return f"cannot be read ({error.strerror})"
+    if content is None:
+        return "is missing or cannot be read"
+    return inspect_png(content) or "is damaged or not a PNG file"
 
 
 def _camera_files(dataset: Dataset) -> Iterator[Check]:

@@ -199,3 +199,11 @@ def test_it_refuses_to_start_without_a_cell(driver):
     assert process.wait() == 1
     assert "cell: a value is missing" in process.output
     assert "Traceback" not in process.output
+
+
+def test_it_refuses_a_tip_without_the_offsets_that_it_was_solved_with(driver, tmp_path):
+    tip = TcpResult.read(ROOT / "test/format_1/tcp.yaml")
+    (tmp_path / "tcp.yaml").write_text(tip.model_copy(update={"joint_offsets_rad": OFFSETS}).text())
+    process = driver(tcp=tmp_path / "tcp.yaml")
+    assert process.wait() == 1
+    assert "other joint offsets" in process.output

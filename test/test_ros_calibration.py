@@ -1,7 +1,9 @@
 """The calibration node's services over real DDS, with each node a process of its own."""
 
+import os
 import sys
 from collections import defaultdict
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
@@ -113,6 +115,26 @@ def simulated_arm(observer):
     return RosArm(observer.node, RosJoints(observer.node), topics.SIM_TRAJECTORY, np.full(6, 1.2))
 
 
+@contextmanager
+def solve_held_up(operator, image):
+    """Ask for a solve, which gets this image through a pipe only once the block has ended."""
+
+    def opened_by_the_solve():
+        with suppress(OSError):
+            return os.open(image, os.O_WRONLY | os.O_NONBLOCK)
+
+    content = image.read_bytes()
+    image.unlink()
+    os.mkfifo(image)
+    solving = operator.ask("hand_eye/solve")
+    with open(operator.until(opened_by_the_solve), "wb") as pipe:
+        image.unlink()
+        image.write_bytes(content)
+        yield solving
+        os.set_blocking(pipe.fileno(), True)
+        pipe.write(content)
+
+
 @pytest.fixture
 def physical(started, observer, tmp_path, monkeypatch):
     """The driver on the stand-in, a wrist camera with frames of its own, and the operator."""
@@ -175,9 +197,10 @@ def test_a_guided_session_in_simulation_finds_the_camera_and_publishes_it(
 
     assert "withdrawn" in operator.call("hand_eye/drop")
     assert "hand_eye/solve" in operator.refused("hand_eye/save")
-    solving, asked = operator.ask("hand_eye/solve"), operator.ask("session/cancel")
-    assert "is still" in operator.until(asked.result).message
-    assert not solving.done()
+    with solve_held_up(operator, tmp_path / "images/000.png") as solving:
+        assert "is still" in operator.call("session/cancel")
+        assert "busy solving" in operator.refused("hand_eye/drop")
+        assert not solving.done()
     assert operator.until(solving.result).success
     operator.call("hand_eye/save")
     again = HandEyeResult.read(tmp_path / "hand_eye.yaml")

@@ -27,8 +27,8 @@ lint: $(VENV)/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.tools $(ROS)  ## SUITE is dataset, ros or calibration; see docs/performance.md
-	$(if $(DATA),,$(error Give the suite's data: make benchmark DATA=DIR))
+benchmark: $(VENV)/.tools $(ROS)  ## docs/performance.md names each SUITE
+	$(if $(DATA)$(filter-out dataset ros training,$(SUITE)),,$(error Give DATA=DIR))
 	$(PIP) -c $(LOCK) mujoco
 	$(WITH_ROS) python -m benchmarks.$(SUITE) $(DATA)
 

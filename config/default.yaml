@@ -9,6 +9,10 @@ tool: null               # ssg48, vacuum or none, in place of the pneumatic grip
 limits_rad: {}           # other ranges than the URDF's, such as {j1: [-1, 1]}; or limits_deg
 reject_collisions: true  # draw again when a pose touches the floor or the arm
 
+store: files             # files, or hdf5 for shards that each hold many samples
+color: png               # png or jpeg; depth and masks are always PNG
+jpeg_quality: 95         # 1 to 100
+
 # Parts of config/randomized.yaml to switch on, and a folder of photographs for backgrounds.
 randomize: {}
 photos: null

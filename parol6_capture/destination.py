@@ -49,13 +49,17 @@ def require_match(folder: Path, stored: Manifest, wanted: Manifest) -> None:
         )
 
 
-def require_space(folder: Path, samples: int, file_sizes: Sequence[int]) -> None:
-    """Refuse a disk that is too small for more samples, each with files of these sizes."""
+def require_space(folder: Path, samples: int, file_sizes: Sequence[int], packed: int = 0) -> None:
+    """Refuse a disk that is too small for more samples.
+
+    Each has files of these sizes, and adds `packed` bytes to files that it shares with others.
+    """
     if samples <= 0:
         return
     here = folder.absolute()
     disk = os.statvfs(next(path for path in (here, *here.parents) if path.exists()))
-    each = _ROW_BYTES + sum(-(-size // disk.f_frsize) * disk.f_frsize for size in file_sizes)
+    blocks = sum(-(-size // disk.f_frsize) for size in file_sizes)
+    each = _ROW_BYTES + packed + blocks * disk.f_frsize
     needed, free = samples * each * 1.05 + _RESERVE_BYTES, disk.f_bavail * disk.f_frsize
     if needed > free:
         lack = f"about {needed / 1e6:,.0f} MB, and its disk has {free / 1e6:,.0f} MB free"

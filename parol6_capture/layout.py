@@ -7,6 +7,8 @@ from typing import Final, Literal, NamedTuple
 TABLE = "datos_completos.csv"
 MANIFEST = "manifest.yaml"
 BAG = "bag"
+SHARDS = "shards"
+PNG, JPEG = ".png", ".jpg"
 REPORT = "report.html"
 PREVIEW = "preview.png"
 JOINT_COLUMNS = ("j1", "j2", "j3", "j4", "j5", "j6")
@@ -17,10 +19,13 @@ LABELS = ("depth", "mask")
 KEYPOINTS: Final = "keypoints"
 """The label that is camN.csv, and no image."""
 Label = Literal["depth", "mask", "measured_depth", "keypoints"]
+StoreName = Literal["files", "hdf5"]
+ColorFormat = Literal["png", "jpeg"]
 MAX_SAMPLES = 1_000_000
 MAX_CAMERAS = 64
 
-_IMAGE_NAME = re.compile(r"sample_([0-9]{5,9})\.png")
+_IMAGE_NAME = re.compile(r"sample_([0-9]{5,9})\.(?:png|jpg)")
+_SHARD_NAME = re.compile(r"shard_([0-9]{6})\.h5")
 
 
 class Stream(NamedTuple):
@@ -59,11 +64,26 @@ def columns(cameras: int) -> list[str]:
     return ["id", *image_columns(cameras), *JOINT_COLUMNS, *POSE_COLUMNS]
 
 
-def image_name(sample: int) -> str:
-    return f"sample_{sample:05d}.png"
+def image_name(sample: int, suffix: str = PNG) -> str:
+    return f"sample_{sample:05d}{suffix}"
 
 
-def sample_of(name: str) -> int | None:
-    """The sample that a file name belongs to, if it is one of ours."""
+def sample_of(name: str, suffix: str = PNG) -> int | None:
+    """The sample that a file name belongs to, if it is one of ours and has this suffix."""
     match = _IMAGE_NAME.fullmatch(name)
-    return int(match[1]) if match and name == image_name(int(match[1])) else None
+    return int(match[1]) if match and name == image_name(int(match[1]), suffix) else None
+
+
+def is_jpeg(name: str) -> bool:
+    return name.lower().endswith((JPEG, ".jpeg"))
+
+
+def shard_file(first: int) -> str:
+    """By its first sample."""
+    return f"{SHARDS}/shard_{first:06d}.h5"
+
+
+def shard_start(name: str) -> int | None:
+    """The first sample of a file among the shards, if it is one of ours."""
+    match = _SHARD_NAME.fullmatch(name)
+    return int(match[1]) if match else None

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from parol6_capture import layout
 from parol6_capture.calibration import Calibration, HandEyeFile
@@ -143,6 +143,11 @@ class Manifest(Schema):
     renderer_revision: int | None = None
     photos_sha256: str | None = None
     labels: list[layout.Label] = Field(default_factory=list)
+    store: layout.StoreName = "files"
+    shard_samples: Annotated[int, Field(ge=1)] | None = None
+    """The most that a shard holds."""
+    color: layout.ColorFormat = "png"
+    jpeg_quality: Annotated[int, Field(ge=1, le=100)] | None = None
     config: dict[str, Any] = Field(default_factory=dict)
     cameras: Annotated[list[CameraRecord], Field(min_length=1, max_length=layout.MAX_CAMERAS)]
     robot: Robot
@@ -152,12 +157,25 @@ class Manifest(Schema):
     spoiled: str | None = None
     """Why the labels cannot be trusted, if a check at the end of a recording failed."""
 
+    @model_validator(mode="after")
+    def _complete(self) -> "Manifest":
+        if (self.store == "hdf5") != bool(self.shard_samples):
+            raise ValueError("store: hdf5 and shard_samples go together. Restore the file.")
+        if (self.color == "jpeg") != bool(self.jpeg_quality):
+            raise ValueError("color: jpeg and jpeg_quality go together. Restore the file.")
+        return self
+
     @property
     def streams(self) -> list[layout.Stream]:
         return layout.streams(len(self.cameras), self.labels)
 
+    def suffix(self, kind: str) -> str:
+        """Of the names of one kind of image."""
+        return layout.JPEG if kind == "color" and self.color == "jpeg" else layout.PNG
+
     def text(self) -> str:
-        return to_yaml(self.model_dump(mode="json", exclude_none=True))
+        usual = {k for k in ("store", "color") if getattr(self, k) in ("files", "png")}
+        return to_yaml(self.model_dump(mode="json", exclude_none=True, exclude=usual))
 
     def updated(self, counts: Counts, cameras: Sequence[CameraRecord] = ()) -> "Manifest":
         """With new counts, and with whatever has become known of the cameras."""

@@ -11,7 +11,8 @@ from parol6_core.poses import Array
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _BAND_BYTES = 240_000  # Each band restarts the compressor, so small ones make larger files.
 # ISA-L's levels. 1 and 2 give bytes that now and then vary with memory addresses.
-_FASTEST, _FOR_NOISE = 0, 3
+# Each comes with its window's bits. Noise repeats nothing from afar, and a small window is faster.
+_FASTEST, _FOR_NOISE = (0, 15), (3, 9)
 _UP_FILTER = 2
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x01"
@@ -34,7 +35,7 @@ class PngEncoder:
     """
 
     def __init__(self, noisy: bool = False) -> None:
-        """`noisy` takes a fifth longer, and makes photographs up to a third smaller."""
+        """`noisy` makes photographs up to a third smaller, and is slower on smooth images."""
         self._level = _FOR_NOISE if noisy else _FASTEST
         self._bands: dict[tuple[object, ...], _Band] = {}
 
@@ -61,13 +62,13 @@ class PngEncoder:
         return b"".join(parts)
 
 
-def _compress(block: Array, first: bool, level: int) -> tuple[bytes, int, int]:
+def _compress(block: Array, first: bool, level: tuple[int, int]) -> tuple[bytes, int, int]:
     """A band's IDAT chunk, and the Adler-32 and length of what it holds."""
     block = block.astype(block.dtype.newbyteorder(">"), copy=False).view(np.uint8)
     filtered = np.empty((len(block) - 1 + first, block.shape[1] + 1), np.uint8)
     filtered[:, 0], filtered[0, 1:] = _UP_FILTER, block[0]
     np.subtract(block[1:], block[:-1], out=filtered[int(first) :, 1:])
-    deflate = isal_zlib.compressobj(level, isal_zlib.DEFLATED, -15)
+    deflate = isal_zlib.compressobj(level[0], isal_zlib.DEFLATED, -level[1])
     data = deflate.compress(filtered.data) + deflate.flush(isal_zlib.Z_SYNC_FLUSH)
     return _chunk(b"IDAT", data), isal_zlib.adler32(filtered.data), filtered.size
 
@@ -80,14 +81,15 @@ def _chunk(kind: bytes, data: bytes) -> bytes:
 _START, _END = _chunk(b"IDAT", _ZLIB_HEADER), _chunk(b"IEND", b"")
 
 
-class PngHeader(NamedTuple):
+class ImageHeader(NamedTuple):
     width: int
     height: int
     bits: int
     color_type: int
+    """As PNG numbers them: 0 for grey, 2 for RGB, 6 for RGBA."""
 
 
-def inspect_png(content: bytes) -> PngHeader | None:
+def inspect_png(content: bytes) -> ImageHeader | None:
     """The header of a PNG file that is complete and whose checksums all hold; else None."""
     if not (content.startswith(SIGNATURE + b"\0\0\0\rIHDR") and content.endswith(_END)):
         return None
@@ -98,4 +100,4 @@ def inspect_png(content: bytes) -> PngHeader | None:
         if end + 4 > len(content) or isal_zlib.crc32(view[at + 4 : end]) != stored:
             return None
         at = end + 4
-    return PngHeader(*struct.unpack_from(">IIBB", content, 16))
+    return ImageHeader(*struct.unpack_from(">IIBB", content, 16))

@@ -12,7 +12,9 @@ import numpy as np
 from parol6_capture import layout
 from parol6_capture.annotation import Annotation
 from parol6_capture.annotation_table import AnnotationTable
+from parol6_capture.jpeg import START, inspect_jpeg
 from parol6_capture.manifest import CameraRecord, Manifest, read_manifest
+from parol6_capture.shards import ShardReader
 from parol6_core.arm.kinematics import Chain
 from parol6_core.arm.urdf import load_chain
 from parol6_core.camera import View
@@ -106,11 +108,24 @@ class Dataset:
         listed = ", ".join(f"{i:.10g}" for i in ids[:5]) + (", ..." if len(ids) > 5 else "")
         return f"{len(ids):,} of {len(self):,} ({len(ids) / len(self):.1%}; id {listed})"
 
+    @cached_property
+    def shards(self) -> ShardReader | None:
+        most = self.manifest.shard_samples if self.manifest else None
+        return ShardReader(self.folder, most) if most else None
+
+    def name(self, row: int, stream: layout.Stream) -> str:
+        """An image's bare file name. The table has that of colour, and the others are PNG."""
+        name = self.names[stream.camera][row]
+        lossless = stream.kind != "color" and layout.is_jpeg(name)
+        return name.rpartition(".")[0] + layout.PNG if lossless else name
+
     def encoded(self, row: int, stream: layout.Stream) -> bytes | None:
         """An image as it is stored, PNG or JPEG; None if it is missing or cannot be read."""
+        if self.shards:
+            return self.shards.read(stream.folder, self.name(row, stream))
         try:
-            with open(f"{self.folder}/{stream.folder}/{self.names[stream.camera][row]}", "rb") as f:
-                return f.read()
+            with open(f"{self.folder}/{stream.folder}/{self.name(row, stream)}", "rb") as file:
+                return file.read()
         except OSError:
             return None
 
@@ -118,6 +133,8 @@ class Dataset:
         """RGB, depth or mask of a camera (from 0), or None if the file does not decode."""
         flags = cv2.IMREAD_COLOR if kind == "color" else cv2.IMREAD_UNCHANGED
         content = self.encoded(row, layout.Stream(camera, kind))
+        if content and content.startswith(START) and not inspect_jpeg(content):
+            return None  # OpenCV would make up the part that is damaged.
         image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
         return image if image is None or kind != "color" else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 

@@ -6,8 +6,8 @@ therefore names whole files.
 """
 
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,10 @@ import numpy as np
 
 from parol6_capture import layout
 from parol6_capture.destination import require_match, require_space, stored_manifest
+from parol6_capture.encoding import SampleEncoder
 from parol6_capture.manifest import CameraRecord, Manifest, read_manifest
-from parol6_capture.png import PngEncoder
 from parol6_capture.row_log import RowLog
+from parol6_capture.staging import Staging, remove_staging
 from parol6_core.camera import Frame
 from parol6_core.errors import Refusal
 from parol6_core.files import cannot_write, is_scratch, write_bytes, write_text, write_yaml
@@ -41,51 +42,70 @@ class Shot:
 
 
 class ImageWriter:
-    """Writes samples' image files. Each process has its own."""
+    """Writes samples' image files, through `staging` if given. Each process has its own."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        noisy = manifest.source == "captured"
-        self._streams = [(s, f"{folder / s.folder}/", PngEncoder(noisy)) for s in manifest.streams]
+    def __init__(self, folder: Path, manifest: Manifest, staging: Staging | None = None) -> None:
+        self._folder, self._staging, self._encoder = folder, staging, SampleEncoder(manifest)
 
     def encode(self, frames: Sequence[Frame]) -> list[bytes]:
-        return [png.encode(getattr(frames[s.camera], s.kind)) for s, _, png in self._streams]
+        return self._encoder.encode(frames)
 
     def write(self, sample: int, frames: Sequence[Frame]) -> None:
         """The files of a sample that has no row yet."""
-        for path, content in self._files(sample, frames):
-            try:
-                with open(path, "wb") as file:
-                    file.write(content)
-            except OSError as error:
-                raise cannot_write(path, error) from error
+        for path, content in zip(self._paths(sample), self.encode(frames), strict=True):
+            self._write(path, content)
 
     def restore(self, sample: int, frames: Sequence[Frame]) -> None:
         """The lost files of a sample that has a row, each whole or not at all."""
-        for path, content in self._files(sample, frames):
-            if not (os.path.exists(path) and os.path.getsize(path)):
+        for path, content in zip(self._paths(sample), self.encode(frames), strict=True):
+            if _is_lost(path) and self._staging:
+                self._write(path, content)
+            elif _is_lost(path):
                 write_bytes(Path(path), content)
 
-    def _files(self, sample: int, frames: Sequence[Frame]) -> list[tuple[str, bytes]]:
-        paths = [folder + layout.image_name(sample) for _, folder, _ in self._streams]
-        return list(zip(paths, self.encode(frames), strict=True))
+    def holds(self, samples: range) -> bool:
+        return not any(_is_lost(path) for sample in samples for path in self._paths(sample))
+
+    def store(self, samples: range, frames: Iterable[Sequence[Frame]], kept: int) -> None:
+        """Several samples, of which those below `kept` have rows."""
+        for sample, own in zip(samples, frames, strict=True):
+            (self.restore if sample < kept else self.write)(sample, own)
+
+    def _paths(self, sample: int) -> list[str]:
+        return [f"{self._folder}/{name}" for name in self._encoder.names(sample)]
+
+    def _write(self, path: str, content: bytes) -> None:
+        place = self._staging.placing(path) if self._staging else nullcontext(path)
+        try:
+            with place as target, open(target, "wb") as file:
+                file.write(content)
+        except OSError as error:
+            raise cannot_write(path, error) from error
+
+
+def _is_lost(path: str) -> bool:
+    return not (os.path.exists(path) and os.path.getsize(path))
 
 
 class DatasetWriter:
     """Starts or continues the dataset in a folder, which it locks until it is closed.
 
-    `count` is the number of rows. `lost` lists the rows whose files have gone or are empty.
-    `file_sizes`, the bytes of one sample's files, lets it refuse a disk that is too small.
+    `count` is the number of rows. `lost` lists the rows whose files have gone or are empty; it
+    does not look into shards. `file_sizes` and `packed`, a sample's bytes as `require_space`
+    takes them, let it refuse a disk that is too small.
     """
 
-    def __init__(self, folder: Path, manifest: Manifest, file_sizes: Sequence[int] = ()) -> None:
+    def __init__(
+        self, folder: Path, manifest: Manifest, file_sizes: Sequence[int] = (), packed: int = 0
+    ) -> None:
         self.folder, self.manifest, self._chain = folder, manifest, manifest.robot.chain
         calibration = manifest.calibration if manifest.source == "captured" else None
         self._offsets = calibration.offsets if calibration else 0.0
-        cameras = len(manifest.cameras)
+        cameras, suffix = len(manifest.cameras), manifest.suffix("color")
         self._table = RowLog(
             folder / layout.TABLE,
             layout.columns(cameras),
-            lambda sample: f"{sample}," + f"{layout.image_name(sample)}," * cameras,
+            lambda sample: f"{sample}," + f"{layout.image_name(sample, suffix)}," * cameras,
         )
         self._camera_tables = [
             RowLog(folder / layout.shot_table(camera), columns, "{},".format)
@@ -94,7 +114,8 @@ class DatasetWriter:
         try:
             with ExitStack() as opened:
                 self._inspect()
-                require_space(folder, (manifest.counts.requested or 0) - self.count, file_sizes)
+                wanted = (manifest.counts.requested or 0) - self.count
+                require_space(folder, wanted, file_sizes, packed)
                 folder.mkdir(parents=True, exist_ok=True)
                 opened.enter_context(closing(self._table.open()))
                 if stored := self._inspect():  # Again: another run may have come first.
@@ -183,18 +204,30 @@ class DatasetWriter:
         for table in self._camera_tables:
             table.settle(self.count)
         for name in filter(is_scratch, os.listdir(self.folder)):
-            (self.folder / name).unlink()
+            (remove_staging if (self.folder / name).is_dir() else os.unlink)(self.folder / name)
+        self.lost = self._settle_shards() if self.manifest.shard_samples else self._settle_files()
+
+    def _settle_shards(self) -> Array:
+        (self.folder / layout.SHARDS).mkdir(exist_ok=True)
+        for name in os.listdir(self.folder / layout.SHARDS):
+            first = layout.shard_start(name)
+            if first is not None and first >= self.count:
+                (self.folder / layout.SHARDS / name).unlink()
+        return np.empty(0, int)
+
+    def _settle_files(self) -> Array:
         whole = np.zeros(self.count, np.int32)
         for stream in self.manifest.streams:
             (self.folder / stream.folder).mkdir(exist_ok=True)
+            suffix = self.manifest.suffix(stream.kind)
             with os.scandir(self.folder / stream.folder) as entries:
                 for entry in entries:
-                    sample = layout.sample_of(entry.name)
+                    sample = layout.sample_of(entry.name, suffix)
                     if sample is not None and sample < self.count:
                         whole[sample] += entry.stat().st_size > 0
                     elif sample is not None or is_scratch(entry.name):
                         os.unlink(entry)
-        self.lost = np.flatnonzero(whole < len(self.manifest.streams))
+        return np.flatnonzero(whole < len(self.manifest.streams))
 
 
 def _camera_columns(manifest: Manifest) -> list[Sequence[str]]:

@@ -34,6 +34,20 @@ def generate(
         list[Path] | None,
         Option(metavar="FILE", help="A fixed camera's hand-eye result. Repeat it for each camera."),
     ] = None,
+    store: Annotated[
+        str | None,
+        Option(metavar="files|hdf5", help="A file for each image, or shards. [default: files]"),
+    ] = None,
+    color: Annotated[
+        str | None, Option(metavar="png|jpeg", help="The format of colour images. [default: png]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+    ] = None,
+    wait: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="For the scheduler, and for a worker. [default: 30]"),
+    ] = None,
     preview: Annotated[
         bool, Option("--preview", help="Only draw the first samples and their labels.")
     ] = False,
@@ -69,7 +83,11 @@ def generate(
                 meshes=meshes,
                 renderer=renderer,
                 calibration=calibration,
+                store=store,
+                color=color,
                 workers=workers,
+                scheduler=scheduler,
+                wait=wait,
                 gui=gui,
                 progress=progress,
             )

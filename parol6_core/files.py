@@ -14,7 +14,7 @@ import yaml
 from parol6_core.errors import Refusal
 
 MAX_YAML_BYTES = 1_000_000
-_SCRATCH_SUFFIX = ".parol6-partial"
+SCRATCH_SUFFIX = ".parol6-partial"
 
 StrPath = str | os.PathLike[str]
 
@@ -53,13 +53,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def is_scratch(name: str) -> bool:
     """Whether a file is one that `replacing` left behind when it was killed."""
-    return name.endswith(_SCRATCH_SUFFIX)
+    return name.endswith(SCRATCH_SUFFIX)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    scratch = path.with_name(f".{path.name}.{os.getpid()}{_SCRATCH_SUFFIX}")
+    scratch = path.with_name(f".{path.name}.{os.getpid()}{SCRATCH_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch

@@ -26,11 +26,15 @@ def available_cores() -> int:
 
 
 def in_order(
-    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    workers: int,
+    abandon: Callable[[], None] = lambda: None,
 ) -> Generator[Result, None, None]:
     """`map(work, jobs)` on several cores. Once it is closed, no worker is running.
 
     Workers are forked, so they start with the compiled kernels and meshes that `work` holds.
+    `abandon` is called before the last wait for them, to cut long jobs short.
     """
     if workers == 1:
         yield from map(work, jobs)
@@ -50,6 +54,7 @@ def in_order(
             "same command again, with fewer --workers if it recurs."
         ) from error
     finally:
+        abandon()
         pool.shutdown(cancel_futures=True)
 
 

@@ -42,6 +42,9 @@ class Config(Schema):
     tool: ToolName | None = None
     randomize: Randomization | None = None
     photos: str | None = None
+    store: layout.StoreName = Field("files", exclude=True)
+    color: layout.ColorFormat = Field("png", exclude=True)
+    jpeg_quality: Annotated[int, Field(ge=1, le=100, exclude=True)]
     _source: str = PrivateAttr("The configuration")
 
     @property
@@ -53,6 +56,13 @@ class Config(Schema):
     def staged(self) -> bool:
         """Whether samples differ in more than their joints."""
         return self.randomize is not None or self.tool == "ssg48"
+
+    @property
+    def storage(self) -> dict[str, Any]:
+        """The settings that depart from PNG files. A dump leaves all three out."""
+        store = {"store": self.store} if self.store != "files" else {}
+        color = {"color": self.color, "jpeg_quality": self.jpeg_quality}
+        return store | (color if self.color != "png" else {})
 
     @field_validator("labels", mode="before")
     @classmethod
@@ -67,7 +77,7 @@ class Config(Schema):
                 raise ValueError(f"unknown label '{name}'. {choices(name, _LABELS)}")
         return [name for name in _LABELS if name in names]
 
-    @field_validator("renderer", mode="before")
+    @field_validator("renderer", "store", "color", mode="before")
     @classmethod
     def _any_case(cls, name: Any) -> Any:
         return name.lower() if isinstance(name, str) else name

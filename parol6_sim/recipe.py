@@ -11,6 +11,7 @@ import numpy as np
 
 from parol6_capture import layout
 from parol6_capture.manifest import CameraRecord, Counts, Geometry, Manifest, Promises, Robot
+from parol6_capture.shards import shard_samples
 from parol6_core.arm.body import GEOMETRIES, MESH_CHOICES, Body, load_body
 from parol6_core.arm.collisions import CollisionChecker
 from parol6_core.arm.kinematics import Chain
@@ -165,10 +166,11 @@ def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> M
     if (parts := config.randomize) and (parts.cameras or parts.distortion):
         drawn = dict.fromkeys(["intrinsics", "pose"] if parts.cameras else ["intrinsics"])
         records, framed = [record.model_copy(update=drawn) for record in records], []
-    resolved = config.model_dump(mode="json", exclude_none=True)
+    resolved = config.model_dump(mode="json", exclude_none=True) | config.storage
     resolved["limits_rad"] = dict(zip(layout.JOINT_COLUMNS, limits.tolist(), strict=True))
     if config.meshes == "auto" and body.geometry != "custom" and config.urdf is None:
         resolved["meshes"] = body.geometry
+    pixels = sum(view.camera.width * view.camera.height for view in views)
     return Manifest(
         source="generated",
         counts=Counts(requested=config.samples),
@@ -176,6 +178,8 @@ def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> M
         geometry=Geometry(name=body.geometry, sha256=body.digest),
         renderer_revision=RENDERER_REVISION,
         labels=config.labels,
+        **config.storage,
+        shard_samples=shard_samples(pixels) if config.store == "hdf5" else None,
         config=resolved,
         cameras=records,
         robot=Robot.of(body.chain),

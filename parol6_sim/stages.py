@@ -47,6 +47,11 @@ class Studio(Stage):
                 f"{recipe.config.source}: topics carry no randomisation, jaws or keypoints. Use "
                 "parol6 generate for those."
             )
+        if storage := recipe.config.storage:
+            raise Refusal(
+                f"{recipe.config.source}: {next(iter(storage))}: the nodes write only PNG files. "
+                "Remove it, or use parol6 generate."
+            )
         views = dict(zip(recipe.config.cameras, recipe.views, strict=True))
         self._recipe, self.body, self.labels = recipe, recipe.body, recipe.config.labels
         self.cameras, self.camera_rate = {name: v.camera for name, v in views.items()}, 30.0

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from parol6_capture import layout
-from parol6_capture.png import PngHeader, inspect_png
+from parol6_capture.encoding import inspect_image
+from parol6_capture.png import ImageHeader
 from parol6_capture.reader import Dataset
 from parol6_core.errors import Refusal
 from parol6_core.files import read_yaml
@@ -22,10 +23,10 @@ _FORMS = {
 
 def check_files(dataset: Dataset) -> Iterator[Check]:
     yield from _camera_files(dataset)
-    faults, unnamed = [], 0
+    faults, bad_shards = [], set()
     for stream in dataset.streams:
         names, record = dataset.names[stream.camera], dataset.cameras[stream.camera]
-        headers = [_header(dataset.encoded(row, stream)) for row in range(len(dataset))]
+        headers = [_header(dataset, row, stream) for row in range(len(dataset))]
         sizes = Counter(header[:2] for header in headers if not isinstance(header, str))
         size = record.size if record else max(sizes, key=sizes.__getitem__, default=(0, 0))
         forms, form = _FORMS[stream.kind]
@@ -36,30 +37,54 @@ def check_files(dataset: Dataset) -> Iterator[Check]:
                 problem = "is {} x {}, not {} x {}".format(*header[:2], *size)
             elif header[2:] not in forms:
                 problem = f"is not {form}"
-            elif layout.sample_of(names[row]) not in (sample, None):
+            elif layout.sample_of(names[row], names[row][-4:]) not in (sample, None):
                 problem = f"is another sample's image, yet the row with id {sample:.10g} names it"
             else:
                 continue
-            faults.append(f"{stream.folder}/{names[row]} {problem}")
-        folder = dataset.folder / stream.folder
-        unnamed += len(set(os.listdir(folder)) - set(names)) if folder.is_dir() else 0
+            faults.append(f"{stream.folder}/{dataset.name(row, stream)} {problem}")
+            if dataset.shards and (shard := dataset.shards.file(names[row])):
+                bad_shards.add(shard)
     total = len(dataset) * len(dataset.streams)
     if faults:
-        listed = "; ".join(faults[:3]) + ("; ..." if len(faults) > 3 else ".")
+        listed = _first(faults)
+        if bad_shards:
+            listed += f" They belong in {_first(sorted(bad_shards))}"
+            listed += " The command that generated the dataset makes damaged shards again."
         yield Check("Files", "fail", f"{len(faults):,} of {total:,} images are bad: {listed}")
     else:
         yield Check(
             "Files", "pass", f"All {total:,} images are there, whole and of the right size."
         )
-    if unnamed:
-        yield Check("Other files", "note", f"No row names {unnamed:,} files in the image folders.")
+    if unnamed := _unnamed(dataset):
+        where = "among the shards" if dataset.shards else "in the image folders"
+        yield Check("Other files", "note", f"No row names {unnamed:,} files {where}.")
 
 
-def _header(content: bytes | None) -> PngHeader | str:
-    """A PNG file's header, or what is wrong with the file."""
+def _first(items: list[str]) -> str:
+    return "; ".join(items[:3]) + ("; ..." if len(items) > 3 else ".")
+
+
+def _header(dataset: Dataset, row: int, stream: layout.Stream) -> ImageHeader | str:
+    """An image's header, or what is wrong with the image."""
+    name, content = dataset.name(row, stream), dataset.encoded(row, stream)
     if content is None:
         return "is missing or cannot be read"
-    return inspect_png(content) or "is damaged or not a PNG file"
+    form = "JPEG" if layout.is_jpeg(name) else "PNG"
+    return inspect_image(name, content) or f"is damaged or not a {form} file"
+
+
+def _unnamed(dataset: Dataset) -> int:
+    def listed(name: str) -> list[str]:
+        return os.listdir(dataset.folder / name) if (dataset.folder / name).is_dir() else []
+
+    if dataset.shards:
+        found = {f"{layout.SHARDS}/{name}" for name in listed(layout.SHARDS)}
+        return len(found.difference(map(dataset.shards.file, dataset.names[0])))
+    rows = range(len(dataset))
+    return sum(
+        len(set(listed(stream.folder)).difference(dataset.name(row, stream) for row in rows))
+        for stream in dataset.streams
+    )
 
 
 def _camera_files(dataset: Dataset) -> Iterator[Check]:

@@ -10,7 +10,18 @@ import sys
 
 import typer
 
-from parol6_cli import arm, calibrate, doctor, extract, gap, generate, meshes, record, verify
+from parol6_cli import (
+    arm,
+    calibrate,
+    doctor,
+    export,
+    extract,
+    gap,
+    generate,
+    meshes,
+    record,
+    verify,
+)
 from parol6_core.errors import Refusal
 
 app = typer.Typer(
@@ -23,6 +34,7 @@ app = typer.Typer(
 )
 app.command()(generate.generate)
 app.command()(verify.verify)
+app.command()(export.export)
 app.command()(extract.extract)
 app.command()(record.record)
 app.command()(gap.gap)

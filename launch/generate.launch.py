@@ -10,6 +10,8 @@ ARGUMENTS = {
     "seed": ("", "Chooses the poses. Empty: as in the configuration, 0 by default."),
     **SCENE,
     "calibration": ("", "Hand-eye results of your own fixed cameras, with commas between them."),
+    "store": ("", "Only files. For hdf5, use parol6 generate."),
+    "color": ("", "Only png. For jpeg, use parol6 generate."),
     "rate": ("", "Samples a second, such as 2 to watch in RViz. Empty: as fast as possible."),
     "rviz": ("false", RVIZ),
 }

@@ -38,6 +38,8 @@ class Parameters(Schema):
     labels: str | list[str] | None = None
     meshes: str | None = None
     renderer: str | None = None
+    store: str | None = None
+    color: str | None = None
     calibration: str | list[str] | None = None
     rate: Annotated[float, Field(gt=0)] | None = None
     camera_rate: Rate | None = None
@@ -49,7 +51,8 @@ class Parameters(Schema):
 
     @model_validator(mode="after")
     def _one_world(self) -> "Parameters":
-        of_studio, of_cell = {"config", "renderer", "calibration"}, {"target", "cell", "session"}
+        of_studio = {"config", "renderer", "calibration", "store", "color"}
+        of_cell = {"target", "cell", "session"}
         for name in sorted(self.model_fields_set & (of_studio if self.cell_mode else of_cell)):
             having = "with" if self.cell_mode else "without"
             raise ValueError(f"{name} means nothing {having} cell_mode. Leave it out.")
@@ -179,7 +182,7 @@ def _start(node: Node) -> Generator | Live:
     created = time.monotonic()
     settings = parameters(node, Parameters)
     options = settings.model_dump(
-        include={"samples", "seed", "labels", "meshes", "renderer", "calibration"}
+        include={"samples", "seed", "labels", "meshes", "renderer", "calibration", "store", "color"}
     )
     config = load_config(settings.config, **options)
     world = (

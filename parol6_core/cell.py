@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from parol6_core.arm.tools import ToolName
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
-from parol6_core.poses import Array, from_xyz_rpy
+from parol6_core.poses import Array, from_xyz_rpy, inverse, transform
 from parol6_core.schema import Schema, Vector, checked, lower_keys
 
 MAX_BOXES = 50
@@ -55,6 +55,10 @@ class Box(Schema):
     def T(self) -> Array:
         return from_xyz_rpy(self.xyz_m, np.radians(self.rpy_deg))
 
+    def outside(self, points: Array) -> Array:
+        """How far points (..., 3) are beyond it along each of its axes; 0 within."""
+        return (np.abs(transform(inverse(self.T), points)) - np.divide(self.size_m, 2)).clip(0)
+
 
 Boxes = Annotated[list[Box], Field(max_length=MAX_BOXES), BeforeValidator(_listed)]
 
@@ -79,6 +83,16 @@ class Cell(Schema):
     """In our angles, as /joint_states has them, and not the controller's."""
     clearance_m: Annotated[float, Field(ge=0.005, le=0.2)] = 0.015
     """Once the joint zeros are calibrated."""
+    place_m: Place | None = None
+    """In base_link: where the underside of a picked object is let go."""
+
+    @property
+    def bin(self) -> Box | None:
+        """The obstacle under `place_m`, if there is one."""
+        if self.place_m is None:
+            return None
+        place = np.array(self.place_m)
+        return next((box for box in self.obstacles if not box.outside(place)[:2].any()), None)
 
     def limits(self, of_arm: Array) -> Array:
         """(6, 2): the arm's own limits, narrowed."""

@@ -22,7 +22,8 @@ UNCALIBRATED_CLEARANCE_M = 0.05
 
 _UNCALIBRATED_J5_DOUBT, _CALIBRATED_J5_DOUBT = np.radians([13.0, 2.0])
 _STEP_M = 0.004  # The furthest that any point moves between two checks near a limit.
-_LOOK_AHEAD_M = 0.02
+_LOOK_AHEAD_M, _FAR_AHEAD_M = 0.02, 0.06
+_PADDING_M = 0.01  # Collision shapes may stand out from the drawn ones.
 _LIMIT_TOLERANCE = 5e-4  # Two motor steps: an arm that was sent to a limit may report past it.
 _TABLE = "the table"
 _OPAQUE = 3  # PyBullet's groups for moving and for fixed bodies.
@@ -80,17 +81,18 @@ class Guard:
         )
         self._clearances = np.array([pair.clearance for pair in self._pairs])
         self._of_tip = np.array([pair.of_tip for pair in self._pairs])
-        self._first_joints = np.array([pair.first_joint for pair in self._pairs])
-        reach = max(
-            [np.linalg.norm(self.body.meshes[-1].vertices, axis=1).max()]
-            + [
-                np.linalg.norm((self.chain.T_L6_tool0 @ box.T)[:3, 3])
-                + np.linalg.norm(box.size_m) / 2
-                for box in carried
-            ]
-        )
-        lengths = np.linalg.norm(self.chain.origins[:, :3, 3], axis=1)
-        self._levers = reach + np.append(np.cumsum(lengths[:0:-1])[::-1], 0.0)
+        radii = [np.linalg.norm(mesh.vertices, axis=1).max() for mesh in self.body.meshes]
+        reaches = {
+            part: np.linalg.norm(place[:3]) + np.linalg.norm(box.size_m) / 2
+            for (part, place), box in zip(self._carried, carried, strict=True)
+        }
+        along = np.cumsum(np.linalg.norm(self.chain.origins[:, :3, 3], axis=1))
+        self._levers = np.zeros((len(self._pairs), 6))
+        """How far from each joint's axis a pair's moving part can be, if the joint parts them."""
+        for levers, pair in zip(self._levers, self._pairs, strict=True):
+            link = 6 if pair.moving in reaches else pair.moving.link + 1
+            radius, joints = reaches.get(pair.moving, radii[link]), slice(pair.first_joint, link)
+            levers[joints] = along[link - 1] - along[joints] + radius + _PADDING_M
 
     def objection(self, start: ArrayLike, end: ArrayLike, touch: bool = False) -> str | None:
         """Why the straight way in joint space is unsafe, or None. With `touch` the tip may touch.
@@ -110,16 +112,20 @@ class Guard:
             return outside
         watched = np.flatnonzero(~(self._of_tip & touch))
         # No point of a pair moves further than this, relative to the other, over the whole way.
-        sweeps = np.cumsum((self._levers * np.abs(end - start))[::-1])[::-1]
-        sweeps = np.maximum(sweeps[self._first_joints[watched]], 1e-12)
-        gaps = self._gaps(start, watched)
+        sweeps = np.maximum(self._levers[watched] @ np.abs(end - start), 1e-12)
+        ahead = np.clip(sweeps, _STEP_M, _FAR_AHEAD_M)
+        gaps = self._gaps(start, watched, ahead)
         needed = np.minimum(self._clearances[watched], gaps - 1e-6)
         due, share = np.maximum(gaps - needed, _STEP_M) / sweeps, 0.0
         while share < 1:
             share = min(due.min(), 1.0)
-            now = np.flatnonzero((due <= share + _STEP_M / sweeps / 2) | (share == 1))
-            slack = self._gaps(start + share * (end - start), watched[now]) - needed[now]
-            if slack.min() < 0:
+            # Placing the arm costs as much as several pairs, so those soon due come along. At
+            # the end, a pair needs another look only if it had less slack than a step.
+            now = np.flatnonzero(due <= share + _STEP_M / sweeps)
+            slack = (
+                self._gaps(start + share * (end - start), watched[now], ahead[now]) - needed[now]
+            )
+            if slack.min(initial=0) < 0:
                 return self._complaint(self._pairs[watched[now[slack.argmin()]]])
             due[now] = share + np.maximum(slack, _STEP_M) / sweeps[now]
         return None
@@ -216,13 +222,14 @@ class Guard:
             moved = pybullet.multiplyTransforms(*L6, place[:3], place[3:])
             pybullet.resetBasePositionAndOrientation(part.body, *moved, client)
 
-    def _gaps(self, q: Array, pairs: Array) -> Array:
-        """Each pair's distance, as far as it is within reach of its clearance."""
+    def _gaps(self, q: Array, pairs: Array, ahead: Array | float = _LOOK_AHEAD_M) -> Array:
+        """Each pair's distance, as far as `ahead` beyond its clearance."""
         gaps, client, placed = np.empty(len(pairs)), self._arm.client, None
-        for row, number in enumerate(pairs.tolist()):
+        reaches = (self._clearances[pairs] + ahead).tolist()
+        for row, (number, reach) in enumerate(zip(pairs.tolist(), reaches, strict=True)):
             if (pair := self._pairs[number]).j5 != placed:
                 self._place(q + self.offsets + (0, 0, 0, 0, placed := pair.j5, 0))
-            a, b, reach = pair.moving, pair.other, pair.clearance + _LOOK_AHEAD_M
+            a, b = pair.moving, pair.other
             points = pybullet.getClosestPoints(
                 a.body, b.body, reach, a.link, b.link, physicsClientId=client
             )

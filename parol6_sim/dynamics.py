@@ -13,6 +13,20 @@ RATE_HZ = 240
 _TORQUE_NM = 30.0  # Ample: like a stepper, a joint holds its angle until something blocks it.
 
 
+def drive(arm: BulletArm, target: Array) -> None:
+    """One step of the world, with the six motors heading for `target`."""
+    pybullet.setJointMotorControlArray(
+        arm.id,
+        range(6),
+        pybullet.POSITION_CONTROL,
+        targetPositions=target.tolist(),
+        forces=[_TORQUE_NM] * 6,
+        positionGains=[0.9] * 6,
+        physicsClientId=arm.client,
+    )
+    pybullet.stepSimulation(physicsClientId=arm.client)
+
+
 class Dynamics:
     """Under gravity. It starts at zero, and on a floor that blocks it, unless told otherwise."""
 
@@ -37,16 +51,7 @@ class Dynamics:
             reach = self._body.description.speeds / RATE_HZ
             wanted = self._trajectory.at(self._seconds)
             self._target = self._target + np.clip(wanted - self._target, -reach, reach)
-        pybullet.setJointMotorControlArray(
-            self._arm.id,
-            range(6),
-            pybullet.POSITION_CONTROL,
-            targetPositions=self._target.tolist(),
-            forces=[_TORQUE_NM] * 6,
-            positionGains=[0.9] * 6,
-            physicsClientId=self._arm.client,
-        )
-        pybullet.stepSimulation(physicsClientId=self._arm.client)
+        drive(self._arm, self._target)
 
     def state(self) -> tuple[Array, Array]:
         """The joints' angles and velocities."""

@@ -50,8 +50,13 @@ with _silenced():
 class BulletArm:
     """The arm on a fixed base. PyBullet numbers base_link -1, and L1..L6 0..5."""
 
-    def __init__(self, body: Body, *, drawn: bool = False, gui: bool = False) -> None:
-        urdf = bullet_urdf(body, drawn)
+    def __init__(
+        self, body: Body, *, drawn: bool = False, gui: bool = False, urdf: Path | None = None
+    ) -> None:
+        """`urdf` takes the place of the body's own. Its links pass through each other."""
+        flags = pybullet.URDF_USE_INERTIA_FROM_FILE
+        flags |= 0 if urdf else pybullet.URDF_USE_SELF_COLLISION
+        urdf = urdf or bullet_urdf(body, drawn)
         with _silenced():
             self.client: int = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
         self.close = weakref.finalize(self, _disconnect, self.client, gui)
@@ -59,7 +64,7 @@ class BulletArm:
             self.id: int = pybullet.loadURDF(
                 str(urdf),
                 useFixedBase=True,
-                flags=pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_SELF_COLLISION,
+                flags=flags,
                 physicsClientId=self.client,
             )
         except pybullet.error as error:

@@ -10,6 +10,7 @@ import numpy as np
 
 from parol6_core.arm.body import load_body
 from parol6_core.arm.kinematics import JOINTS, LINKS, Chain
+from parol6_core.arm.tools import JAW_SIZE_M, STROKE_M, jaw_poses
 from parol6_core.arm.urdf import Description, Shape
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array, from_xyz_rpy, inverse, to_rpy
@@ -70,6 +71,21 @@ def urdf_text(
         ET.SubElement(joint, "limit", lower=lower, upper=upper, effort="300", velocity=velocity)
     _add_fixed(robot, fixed)
     return ET.tostring(robot, encoding="unicode")
+
+
+def jaws_urdf(chain: Chain) -> list[ET.Element]:
+    """The parallel gripper's two jaws, as links that slide outwards from L6."""
+    robot, shape = ET.Element("robot"), [Shape("box", JAW_SIZE_M, np.eye(4))]
+    for name, T, outwards in zip(("left", "right"), jaw_poses(0), (1, -1), strict=True):
+        _link(robot, f"{name}_jaw", (), shape).append(
+            ET.fromstring(f"<inertial>{_LIGHT}</inertial>")
+        )
+        joint = _joint(robot, "prismatic", "L6", f"{name}_jaw", chain.T_L6_tool0 @ T)
+        ET.SubElement(joint, "axis", xyz=f"0 {outwards} 0")
+        ET.SubElement(
+            joint, "limit", lower="0", upper=str(STROKE_M / 2), effort="100", velocity="1"
+        )
+    return list(robot)
 
 
 def frames_urdf(name: str, root: str, frames: Sequence[FixedFrame], comment: str) -> str:

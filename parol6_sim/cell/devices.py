@@ -14,6 +14,10 @@ _STEP_RAD = 2 * np.pi / 6400 / np.array([6.4, 20, 20 * 38 / 42, 4, 4, 10])
 _CONTACT_STEP_RAD = np.radians(1.5)
 
 
+def whole_steps(q: Array) -> Array:
+    return np.asarray(np.rint(q / _STEP_RAD) * _STEP_RAD)
+
+
 class SimArm:
     """Like the controller, it goes where it is told. `contacts` lists what it ran into."""
 
@@ -26,7 +30,7 @@ class SimArm:
     def move(self, q: Array, speed: float = 1.0) -> None:
         joints = self._cell.joints
         start = joints.true
-        joints.turn_to(np.rint(q / _STEP_RAD) * _STEP_RAD)
+        joints.turn_to(whole_steps(q))
         steps = int(np.abs(joints.true - start).max() / _CONTACT_STEP_RAD) + 2
         touched = map(self._cell.solids.contact, np.linspace(start, joints.true, steps)[1:])
         self.contacts += {contact for contact in touched if contact}

@@ -83,6 +83,12 @@ class SimCell:
         self.sensor, self.rng = _SENSOR, np.random.default_rng([seed, 1])
         self.joints = Joints(self.faults, self._first_pose())
 
+    def refit(self, cell: Cell) -> None:
+        """Take the board away and fit another tool, as an owner does after calibrating."""
+        self.cell, self.solids, self.has_board = cell, Guard(self.body, cell), False
+        self.chain, self.things = self.solids.chain, [_solid(box, box.T) for box in cell.obstacles]
+        self.__dict__.pop("_renderer", None)
+
     def T_base_camera(self, true_q: Array) -> Array:
         fixed = self.mode == "eye_to_hand"
         return self.X if fixed else self.chain.forward(true_q, "tool0") @ self.X
@@ -95,7 +101,13 @@ class SimCell:
         elif self.cell.tip:
             things.append(replace(self._pointer, T_base_thing=flange))
         view = View(self.lens, self.T_base_camera(true_q), 0.02, 5.0)
-        return self._renderer.render(Scene(true_q, things, floor=TABLE), view, self.sensor, labels, self.rng)
+        return self._renderer.render(
+            Scene(true_q, things, floor=TABLE, floor_z=self.cell.table_z_m),
+            view,
+            self.sensor,
+            labels,
+            self.rng,
+        )
 
     def board_at(self, T_base_target: Array) -> Thing:
         """The misprinted board."""

@@ -1,0 +1,1 @@
+"""What a calibrated arm is for: picking, and teleoperation."""

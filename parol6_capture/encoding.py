@@ -28,8 +28,13 @@ class SampleEncoder:
 def _encoder(manifest: Manifest, kind: str) -> PngEncoder | JpegEncoder:
     if kind == "color" and manifest.jpeg_quality:
         return JpegEncoder(manifest.jpeg_quality)
-    textured = kind == "color" and "randomize" in manifest.config
-    return PngEncoder(noisy=manifest.source == "captured" or textured or kind == "measured_depth")
+    if manifest.source == "captured":
+        return PngEncoder(noisy=True)
+    if kind == "measured_depth" or (kind == "color" and "randomize" in manifest.config):
+        from parol6_capture.huffman import deflate_noise  # Late: only this needs Numba.
+
+        return PngEncoder(noisy=True, shortcut=deflate_noise)
+    return PngEncoder()
 
 
 def inspect_image(name: str, content: bytes) -> ImageHeader | None:

@@ -1,6 +1,7 @@
 """Standard, lossless PNG files, written fast, and checked without decoding them."""
 
 import struct
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x01"
 _LAST_BLOCK = b"\x03\x00"
 
+Deflater = Callable[[Array], bytes | None]
+
 
 class _Band(NamedTuple):
     pixels: bytes
@@ -34,8 +37,12 @@ class PngEncoder:
     the background of a fixed camera does, is reused. The bytes depend on the image alone.
     """
 
-    def __init__(self, noisy: bool = False) -> None:
-        """`noisy` makes photographs up to a third smaller, and is slower on smooth images."""
+    def __init__(self, noisy: bool = False, shortcut: Deflater | None = None) -> None:
+        """`noisy` makes photographs up to a third smaller, and is slower on smooth images.
+
+        `shortcut` is offered each band first, as `huffman.deflate_noise` is.
+        """
+        self._shortcut = shortcut
         self._level = _FOR_NOISE if noisy else _FASTEST
         self._bands: dict[tuple[object, ...], _Band] = {}
 
@@ -52,7 +59,7 @@ class PngEncoder:
             band = self._bands.get((header, top))
             if band is None or band.pixels != pixels:
                 band = self._bands[header, top] = _Band(
-                    pixels, *_compress(block, top == 0, self._level)
+                    pixels, *_compress(block, top == 0, self._level, self._shortcut)
                 )
             parts.append(band.chunk)
             # Adler-32 of a concatenation, from that of its parts.
@@ -62,14 +69,18 @@ class PngEncoder:
         return b"".join(parts)
 
 
-def _compress(block: Array, first: bool, level: tuple[int, int]) -> tuple[bytes, int, int]:
+def _compress(
+    block: Array, first: bool, level: tuple[int, int], shortcut: Deflater | None
+) -> tuple[bytes, int, int]:
     """A band's IDAT chunk, and the Adler-32 and length of what it holds."""
     block = block.astype(block.dtype.newbyteorder(">"), copy=False).view(np.uint8)
     filtered = np.empty((len(block) - 1 + first, block.shape[1] + 1), np.uint8)
     filtered[:, 0], filtered[0, 1:] = _UP_FILTER, block[0]
     np.subtract(block[1:], block[:-1], out=filtered[int(first) :, 1:])
-    deflate = isal_zlib.compressobj(level[0], isal_zlib.DEFLATED, -level[1])
-    data = deflate.compress(filtered.data) + deflate.flush(isal_zlib.Z_SYNC_FLUSH)
+    data = shortcut(filtered.ravel()) if shortcut else None
+    if data is None:
+        deflate = isal_zlib.compressobj(level[0], isal_zlib.DEFLATED, -level[1])
+        data = deflate.compress(filtered.data) + deflate.flush(isal_zlib.Z_SYNC_FLUSH)
     return _chunk(b"IDAT", data), isal_zlib.adler32(filtered.data), filtered.size
 
 

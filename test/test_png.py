@@ -4,11 +4,12 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from isal import isal_zlib
 from PIL import Image
 
+from parol6_capture.huffman import deflate_noise
 from parol6_capture.png import PngEncoder, inspect_png
 
 
@@ -20,14 +21,26 @@ def images(draw):
     return rng.integers(0, draw(st.sampled_from([1, 3, np.iinfo(dtype).max])), shape, dtype, True)
 
 
-@given(images(), st.booleans())
-def test_other_decoders_read_back_every_pixel(image, noisy):
-    content = PngEncoder(noisy).encode(image)
+@settings(deadline=None)
+@given(images(), st.booleans(), st.sampled_from([None, deflate_noise]))
+def test_other_decoders_read_back_every_pixel(image, noisy, shortcut):
+    content = PngEncoder(noisy, shortcut).encode(image)
     assert np.array_equal(np.array(Image.open(io.BytesIO(content))), image)
     decoded = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     assert np.array_equal(decoded[..., ::-1] if image.ndim == 3 else decoded, image)
     stream = b"".join(part[:-8] for part in content[:-8].split(b"IDAT")[1:])
     assert len(zlib.decompress(stream)) == image.nbytes + len(image)  # This checks the Adler-32.
+
+
+@pytest.mark.parametrize("size", [1, 2, 33, 240_001])
+def test_noise_is_deflated_to_near_its_entropy_however_rare_its_bytes(size):
+    data = np.random.default_rng(size).geometric(0.5, size).astype(np.uint8)
+    data[1:1000:7] = 255  # Between the bytes that are counted.
+    blocks = deflate_noise(np.append(data, np.arange(14, dtype=np.uint8)))
+    for library in (zlib, isal_zlib):
+        assert library.decompress(blocks + b"\x03\x00", -15)[:-14] == data.tobytes()
+    assert len(blocks) < 220 + 1.1 * size / 4
+    assert deflate_noise(np.zeros(size, np.uint8)) is None
 
 
 @given(images(), st.integers(0, 199))

@@ -3,6 +3,7 @@
 Pixels have whole numbers at their centres, so a box's edges end in .5.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -73,7 +74,9 @@ class Annotation:
 
     def text(self) -> str:
         """Its row of camN.csv, after the id."""
-        poses = to_xyz_quat(np.array([self.T_base_camera, *self.T_camera_links, self.T_base_tcp]))
+        return texts([self])[0]
+
+    def _text(self, poses: Array) -> str:
         keypoints = np.column_stack([self.points, self.pixels, self.states])
         parts = [self.camera.lens, poses[0], keypoints, poses[1:], self.box, self.oriented_box]
         values = np.concatenate([*parts, [self.jaw_m]], axis=None).round(9) + 0.0
@@ -88,6 +91,12 @@ class Annotation:
         seen = keypoints[:, :3], keypoints[:, 3:5], keypoints[:, 5].astype(int)
         boxes = box, corners.reshape(4, 2)
         return cls(like.with_lens(lens), T[0], *seen, T[1:-1], T[-1], *boxes, float(jaw[0]))
+
+
+def texts(annotations: Sequence[Annotation]) -> list[str]:
+    """Each one's `text`. Converting many poses costs little more than converting one."""
+    T = np.array([[a.T_base_camera, *a.T_camera_links, a.T_base_tcp] for a in annotations])
+    return [a._text(poses) for a, poses in zip(annotations, to_xyz_quat(T), strict=True)]
 
 
 def columns(like: Camera) -> list[str]:

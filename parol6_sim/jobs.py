@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from parol6_capture.staging import Staging
 from parol6_capture.writer import ImageWriter
 from parol6_core.camera import Frame
 from parol6_core.poses import Array
-from parol6_sim.recipe import Recipe, Sample
+from parol6_sim.recipe import Recipe
 
-# A job takes some 50 ms: long beside handing it out, short beside what a kill may lose.
+if TYPE_CHECKING:
+    from parol6_capture.annotation import Annotation
+
+# A job takes some 100 ms: long beside handing it out, short beside what a kill may lose.
 _JOB_PIXELS = 8_000_000
 _MAX_JOB_SAMPLES = 32
-_STAGED_COST = 8
+_STAGED_COST = 4
 
 
 class Job(NamedTuple):
@@ -50,27 +53,32 @@ class Maker:
         old = job.samples.stop <= job.kept
         if old and self._images.holds(job.samples):
             return Done(np.empty((0, 6)), [])
-        q, rows = [], []
+        q, annotations = [], []
 
         def frames() -> Iterator[Sequence[Frame]]:
             for number, sample in zip(job.samples, self._recipe.samples(job.samples), strict=True):
                 if number >= job.kept:
                     q.append(sample.q)
-                    rows.append(_rows(sample))
+                    annotations.append(sample.annotations)
                 yield sample.frames
 
         self._images.store(job.samples, frames(), job.kept)
+        rows = list(map(_rows, annotations))  # Together, while their code is in the caches.
         return Done(np.array(q), rows, len(job.samples) if old else 0)
 
 
-def _rows(sample: Sample) -> list[str]:
-    return [annotation.text() for annotation in sample.annotations]
+def _rows(annotations: Sequence["Annotation"]) -> list[str]:
+    if not annotations:
+        return []
+    from parol6_capture.annotation import texts  # Late: plain samples need no OpenCV.
+
+    return texts(annotations)
 
 
 def first_sample(recipe: Recipe) -> tuple[list[bytes], list[str]]:
     """Its images as they would be stored, and its rows of camN.csv."""
     sample = next(recipe.samples([0]))
-    return SampleEncoder(recipe.manifest).encode(sample.frames), _rows(sample)
+    return SampleEncoder(recipe.manifest).encode(sample.frames), _rows(sample.annotations)
 
 
 def job_size(recipe: Recipe) -> int:

@@ -74,11 +74,13 @@ class Recipe:
         from parol6_capture.annotation import annotate
 
         chain = self.body.chain
-        for number, angles, links in zip(numbers, q, chain.link_poses(q), strict=True):
-            if self.director:
-                frames, views, jaw_m = self.director.shoot(number, angles, links)
-            else:
-                frames, views, jaw_m = next(self.renderer.render(angles[None])), self.views, np.nan
+        poses = chain.link_poses(q)
+        shots = (
+            self.director.shoot(numbers, q, poses)
+            if self.director
+            else ((next(self.renderer.render(row[None])), self.views, np.nan) for row in q)
+        )
+        for angles, links, (frames, views, jaw_m) in zip(q, poses, shots, strict=True):
             pairs = zip(views, frames, strict=True)
             yield Sample(angles, frames, [annotate(chain, links, *pair, jaw_m) for pair in pairs])
 

@@ -271,6 +271,19 @@ def test_shadows_fall_where_the_light_is_blocked(renderer):
     assert darker[mask == 8].max() < 20  # The ball does not speckle itself.
 
 
+def test_several_views_at_once_are_those_drawn_one_by_one(renderer):
+    ball = Thing(mesh_of(trimesh.creation.icosphere(3, 0.08)), at(0.3, -0.25, 0.2), WHITE, 8)
+    scene = Scene(Q, [ball], lights=[Light((-0.5, 0.4, 1)), Light((0.5, 0, 1))])
+    sizes = [(320, 240), (320, 240), (160, 120), (320, 240)]
+    views = [view_of("barrel", (0.9, n / 4, 0.7), (0, 0, 0), size) for n, size in enumerate(sizes)]
+    sensors = [Sensor(samples=n + 1) for n in range(4)]
+    frames = renderer.render_all(scene, views, sensors)
+    for frame, view, sensor in zip(frames, views, sensors, strict=True):
+        alone = renderer.render(scene, view, sensor)
+        for kind in ("color", "depth", "mask"):
+            assert np.array_equal(getattr(frame, kind), getattr(alone, kind))
+
+
 def test_a_stretched_mesh_is_lit_as_the_same_shape_would_be(renderer):
     wedge = Mesh(np.eye(3) * (1, -1, 1), np.array([(0, 2, 1)]))
     scale, view = (0.3, 0.1, 0.2), view_of(eye=(3.4, -0.4, 0.7), aim=(3, 0, 0.4))

@@ -23,7 +23,7 @@ def placed(view: View, arm: Array, ranges: settings.Cameras, dice: Dice) -> View
     if dice.chance(ranges.cut_off_share):
         distance, aim = distance * dice.between(*_CLOSER), arm[dice.pick((0, -1, -1))]
     aim = aim + dice.between(*ranges.aim_m) * dice.direction((0, 360), (-90, 90))
-    while np.linalg.norm(arm - (eye := middle + distance * towards), axis=1).min() < _CLEAR_M:
+    while (((eye := middle + distance * towards) - arm) ** 2).sum(axis=1).min() < _CLEAR_M**2:
         distance += 0.05
     forward = (aim - eye) / np.linalg.norm(aim - eye)
     T = look_at(eye, aim, (0, 0, 1) if abs(forward[2]) < 0.999 else (1, 0, 0))

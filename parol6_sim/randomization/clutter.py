@@ -1,5 +1,7 @@
 """Things that are not the arm: distractors on the table, and occluders in a camera's way."""
 
+import math
+
 import numpy as np
 
 from parol6_capture.annotation import FIRST_OBJECT_LABEL
@@ -26,9 +28,9 @@ class Clutter:
     def __init__(self, arm: Array, eyes: Array, table: Thing | None, seed: int) -> None:
         self.things: list[Thing] = []
         self._arm, self._table, self._seed = arm, table, seed
-        # Upright cylinders that are taken: x, y, the middle's z, radius, half the height.
+        # A column for each upright cylinder: x, y, the middle's z, radius, half the height.
         room = np.repeat([1.4 * SPACING_M, _EYE_ROOM_M], [len(arm), len(eyes)])
-        self._taken = np.column_stack([np.concatenate([arm, eyes]), room, room])
+        self._taken = np.vstack([np.hstack([arm.T, eyes.T]), room, room])
 
     def add_distractors(self, ranges: settings.Distractors, dice: Dice) -> None:
         for _ in range(dice.count(*ranges.count)):
@@ -72,12 +74,12 @@ class Clutter:
         centre: tuple[float, float, float],
         dice: Dice,
     ) -> bool:
-        radius = (np.hypot(*size[:2]) if kind == "box" else size[0]) / 2
-        apart = self._taken[:, :3] - centre
-        beside = np.hypot(apart[:, 0], apart[:, 1]) > self._taken[:, 3] + radius
-        if not (beside | (np.abs(apart[:, 2]) > self._taken[:, 4] + size[2] / 2)).all():
+        radius = (math.hypot(*size[:2]) if kind == "box" else size[0]) / 2
+        xs, ys, zs, radii, halves = self._taken
+        near = (xs - centre[0]) ** 2 + (ys - centre[1]) ** 2 <= (radii + radius) ** 2
+        if (near & (np.abs(zs - centre[2]) <= halves + size[2] / 2)).any():
             return False
-        self._taken = np.concatenate([self._taken, [(*centre, radius, size[2] / 2)]])
+        self._taken = np.column_stack([self._taken, (*centre, radius, size[2] / 2)])
         look, label = material("thing", self._seed, dice), FIRST_OBJECT_LABEL + len(self.things)
         self.things.append(solid(kind, size, centre, dice.between(0, np.pi), look, label))
         return True

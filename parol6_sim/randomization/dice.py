@@ -1,6 +1,7 @@
 """Random numbers that depend on nothing but the seed, the sample and what they are for."""
 
 import colorsys
+import math
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -22,7 +23,7 @@ class Dice:
 
     def array(self, *shape: int) -> Array:
         """Evenly in 0..1."""
-        return uniform(self.bits, int(np.prod(shape))).reshape(shape)
+        return uniform(self.bits, math.prod(shape)).reshape(shape)
 
     def between(self, low: float = 0.0, high: float = 1.0) -> float:
         if not self._left:
@@ -51,7 +52,7 @@ class Dice:
         self, azimuth_deg: tuple[float, float], elevation_deg: tuple[float, float]
     ) -> Array:
         """A unit vector, evenly over that part of the sphere."""
-        azimuth = np.radians(self.between(*azimuth_deg))
-        z = self.between(*np.sin(np.radians(elevation_deg)).tolist())
+        azimuth = math.radians(self.between(*azimuth_deg))
+        z = self.between(*(math.sin(math.radians(angle)) for angle in elevation_deg))
         across = (1 - z * z) ** 0.5
-        return np.array([across * np.cos(azimuth), across * np.sin(azimuth), z])
+        return np.array([across * math.cos(azimuth), across * math.sin(azimuth), z])

@@ -1,6 +1,6 @@
 """Set up one sample: its scene, and each camera's view and sensor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -49,15 +49,13 @@ class Director:
         self.photos = Photos(Path(config.photos).expanduser(), side) if config.photos else None
 
     def shoot(
-        self, sample: int, q: Array, T_base_links: Array
-    ) -> tuple[list[Frame], list[View], float]:
-        """Each camera's frame and view, and the jaws' opening."""
-        take = self.take(sample, q, T_base_links)
-        frames = [
-            self._renderer.render(take.scene, view, sensor, rng=take.grain)
-            for view, sensor in zip(take.views, take.sensors, strict=True)
-        ]
-        return frames, take.views, take.jaw_m
+        self, samples: Sequence[int], q: Array, T_base_links: Array
+    ) -> Iterator[tuple[list[Frame], list[View], float]]:
+        """For each sample: each camera's frame and view, and the jaws' opening."""
+        # Drawing sweeps the processor's caches, so all are set up before the first is drawn.
+        for take in list(map(self.take, samples, q, T_base_links)):
+            frames = self._renderer.render_all(take.scene, take.views, take.sensors, rng=take.grain)
+            yield frames, take.views, take.jaw_m
 
     def take(self, sample: int, q: Array, T_base_links: Array) -> Take:
         def dice(purpose: str) -> Dice:
@@ -65,6 +63,7 @@ class Director:
 
         parts, scene, table = self._parts, Scene(q), None
         arm = np.concatenate([p @ T[:3].T for p, T in zip(self._skin, T_base_links, strict=True)])
+        arm = np.asfortranarray(arm)  # NumPy is slow along an axis of three.
         views = list(self._views)
         if parts.cameras:
             own = dice("cameras")

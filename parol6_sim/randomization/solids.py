@@ -1,5 +1,6 @@
 """The shapes of furniture, distractors and occluders. Each fills a unit cube about its centre."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -44,6 +45,6 @@ def solid(
     label: int = 0,
 ) -> Thing:
     """Upright. Only things with a label cast shadows: the maps would be coarse over a room."""
-    c, s, (x, y, z) = np.cos(yaw), np.sin(yaw), centre
+    c, s, (x, y, z) = math.cos(yaw), math.sin(yaw), centre
     T = np.array([[c, -s, 0, x], [s, c, 0, y], [0, 0, 1, z], [0, 0, 0, 1]])
     return Thing(unit_mesh(kind), T, material, label, size, casts_shadow=label > 0)

@@ -32,6 +32,7 @@ def surrounded(
     size = size.clip(2 * _BASE_M)
     x, y = turn @ ((size / 2 - _BASE_M) * (2 * dice.array(2) - 1) * 0.7)
     top = solid("box", (size[0], size[1], _TOP_M), (x, y, -_TOP_M / 2), yaw, wood)
+    scene = replace(scene, lowest_shadow_z=-_TOP_M)
     if photos and dice.chance(ranges.photo_share):
         return replace(scene, things=[top], floor=None, background=photos.draw(dice)), top
 

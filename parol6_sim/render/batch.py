@@ -15,7 +15,8 @@ Record = Any
 """One element of a structured array. Kernels read its fields as attributes."""
 
 _COLUMNS = {
-    np.uint32: "row column face part start side top octaves at0 at1 at2 at3 across down fine texel",
+    np.uint32: "row column face part label start side top octaves at0 at1 at2 at3 across down "
+    "fine texel",
     np.float32: "x y w z share nx ny nz s t texels red green blue roughness metalness lift "
     "ex ey ez lit map_u map_v map_height out_red out_green out_blue",
 }
@@ -25,7 +26,7 @@ BATCH = np.dtype(
 """
 row, column      the pixel that a sample belongs to, and `share` its weight there
 x, y, w, z       its ray (x, y, 1), inverse depth and depth
-face, part       what it shows
+face, part       what it shows, and `label` its value in the mask
 nx, ny, nz       the unit normal, and ex, ey, ez the unit vector to the eye
 s, t, texels     its place in its pattern, in repeats, and the texels that a pixel spans there
 start, side, top that pattern in the atlas, and its last level; `octaves` is the level, in 256ths

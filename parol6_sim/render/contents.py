@@ -141,6 +141,8 @@ class Scene:
     ambient: Color = (look.AMBIENT,) * 3
     fill: float = look.FILL
     """The strength of a light at the camera."""
+    lowest_shadow_z: float = -math.inf
+    """No shadow falls below it. It stops them at a table that casts none itself."""
 
     def __post_init__(self) -> None:
         if np.shape(self.q) != (6,) or len(self.links) != len(LINKS):

@@ -14,7 +14,7 @@ from numba import uint64
 from parol6_core.poses import Array
 from parol6_sim.render.batch import HALF, MESH, SIZE, ZERO, Record, single
 from parol6_sim.render.lighting import Lighting, light
-from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, FACE_MASK, inlined, kernel
+from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, FACE_MASK, borrowing, inlined, kernel
 from parol6_sim.render.surfaces import find_surfaces
 
 _PER_STEP = single(1 / DEPTH_SCALE)
@@ -50,7 +50,7 @@ def develop(
     b: Record, drawing: Drawing, lighting: Lighting, color: Array, depth: Array, mask: Array
 ) -> Array:
     """Paint the pixel centres, and return the plane that each shows. `color` holds the backdrop."""
-    keys, rays, parts, step = drawing.keys, drawing.rays, drawing.parts, drawing.samples
+    keys, rays, step = drawing.keys, drawing.rays, drawing.samples
     height, width = depth.shape
     shown = np.empty((height, width), np.uint8)
     for row in range(height):
@@ -63,9 +63,7 @@ def develop(
             for i in range(count):
                 b.x[i], b.y[i], b.row[i], b.column[i] = xs[i], ys[i], row, start + i
             _shade(b, count, drawing, lighting)
-            _store(
-                b, count, parts, color[row, start:].ravel(), depth[row, start:], mask[row, start:]
-            )
+            _store(b, count, color[row, start:].ravel(), depth[row, start:], mask[row, start:])
             planes, last = shown[row, start:], len(drawing.planes)
             for i in range(count):
                 planes[i] = b.face[i] if b.face[i] <= last else _NO_PLANE
@@ -77,7 +75,7 @@ def _take_key(b: Record, i: int, key: int) -> None:
     b.w[i], b.face[i] = single(key >> FACE_BITS) * _PER_STEP, key & FACE_MASK
 
 
-@kernel
+@borrowing
 def _shade(b: Record, count: int, d: Drawing, lighting: Lighting) -> None:
     _meet_planes(b, count, d.planes, single(1 / d.far), single(1 / d.near))
     find_surfaces(b, count, d.parts, d.owners, d.normal_fields, d.atlas, d.rays)
@@ -92,7 +90,7 @@ def _level(value: float) -> float:
     return min(value, _WHITE) if value > 0 else ZERO
 
 
-@kernel
+@borrowing
 def _meet_planes(b: Record, count: int, planes: Array, least: float, most: float) -> None:
     """The floor and the walls fill most of a picture, and a ray meets them in two products."""
     for k in range(len(planes)):
@@ -106,8 +104,8 @@ def _meet_planes(b: Record, count: int, planes: Array, least: float, most: float
         b.w[i], b.face[i] = b.w[i] if seen else ZERO, b.face[i] if seen else np.uint32(0)
 
 
-@kernel
-def _store(b: Record, count: int, parts: Array, color: Array, depth: Array, mask: Array) -> None:
+@borrowing
+def _store(b: Record, count: int, color: Array, depth: Array, mask: Array) -> None:
     for i in range(count):
         depth[i] = np.int32(single(1000) * b.z[i] + HALF)
     for i in range(count):
@@ -117,10 +115,12 @@ def _store(b: Record, count: int, parts: Array, color: Array, depth: Array, mask
             | np.int32(b.out_blue[i] + HALF) << 16
         )
     for i in range(count):
-        mask[i] = parts[b.part[i]].label
-        if b.part[i]:
-            word = b.texel[i]
-            color[3 * i], color[3 * i + 1], color[3 * i + 2] = word, word >> 8, word >> 16
+        mask[i] = b.label[i]
+    for i in range(count):
+        word, shown = b.texel[i], b.part[i] != 0
+        for k in range(3):
+            at = uint64(3 * i + k)
+            color[at] = np.uint8(word >> 8 * k) if shown else color[at]
 
 
 @cache
@@ -182,7 +182,7 @@ def smooth_edges(
     _blend_in(b, count, drawing, lighting, color)
 
 
-@kernel
+@borrowing
 def _changes(rows: Array, changes: Array) -> None:
     """For each column of keys, whether the square that starts there has more than one face."""
     middle = rows[len(rows) // 2]
@@ -198,7 +198,7 @@ def _changes(rows: Array, changes: Array) -> None:
             changes[i] |= changes[i + 1]
 
 
-@kernel
+@borrowing
 def _seams(above: Array, planes: Array, below: Array, seams: Array) -> None:
     """The pixels where one plane meets another, or the backdrop. Keys do not show those."""
     for i in range(len(planes)):
@@ -214,7 +214,7 @@ def _meet(a: int, b: int) -> bool:
     return (a != b) & (a != _NO_PLANE) & (b != _NO_PLANE)
 
 
-@kernel
+@borrowing
 def _blend_in(b: Record, count: int, drawing: Drawing, lighting: Lighting, color: Array) -> None:
     """Each sample takes its share of a pixel from the centre. A pixel's samples are in a row."""
     _shade(b, count, drawing, lighting)

@@ -7,7 +7,7 @@ import numpy as np
 from parol6_core.poses import Array
 from parol6_sim.render.batch import HALF, ONE, TWO, ZERO, Record, single
 from parol6_sim.render.look import SKY_LEAD
-from parol6_sim.render.raster import inlined, kernel
+from parol6_sim.render.raster import borrowing, inlined
 from parol6_sim.render.shade import dot
 from parol6_sim.render.shadows import find_shadow
 
@@ -17,7 +17,7 @@ LAMP = np.dtype(
         ("nearness", np.float32),  # 1 / distance: how that vector changes with the point.
         ("color", np.float32, 3),
         ("map", np.int32),  # The number of its shadow map, or -1.
-        ("to_map", np.float32, (3, 4)),
+        ("to_map", np.float32, (4, 4)),  # As `shadows.find_shadow` takes it.
     ],
     align=True,
 )
@@ -39,7 +39,7 @@ class Lighting(NamedTuple):
     """(7,) float32: the base's z, the ambient colour, and the fill light's strength."""
 
 
-@kernel
+@borrowing
 def light(b: Record, count: int, lamps: Array, maps: Array, surround: Array) -> None:
     _surround(b, count, surround)
     for k in range(len(lamps)):
@@ -59,7 +59,7 @@ def _mixed(own: float, metalness: float, diffuse: float, mirrored: float) -> flo
     return plain + metalness * (own * mirrored - plain)
 
 
-@kernel
+@borrowing
 def _surround(b: Record, count: int, surround: Array) -> None:
     up = surround[0], surround[1], surround[2]
     red, green, blue, fill = surround[3], surround[4], surround[5], surround[6]
@@ -79,7 +79,7 @@ def _surround(b: Record, count: int, surround: Array) -> None:
         )
 
 
-@kernel
+@borrowing
 def _add_lamp(b: Record, count: int, lamp: Record) -> None:
     lx, ly, lz, nearness = lamp.to_light[0], lamp.to_light[1], lamp.to_light[2], lamp.nearness
     red, green, blue = lamp.color[0], lamp.color[1], lamp.color[2]

@@ -27,6 +27,8 @@ _MIN_AREA = 1e-9  # px². A thinner face has no reliable slope of depth.
 _AU, _AV, _AB, _BU, _BV, _BC, _AC, _W0, _W_PER_COLUMN, _W_PER_ROW = range(10)
 
 kernel = njit(cache=True, error_model="numpy")
+borrowing = njit(cache=True, error_model="numpy", _nrt=False)
+"""For a kernel that neither makes nor returns an array. It spares the atomic reference counts."""
 inlined = njit(inline="always", error_model="numpy")
 
 

@@ -65,7 +65,7 @@ def measured_depth(
     if sensor.depth_edge_holes:
         _drop_steps(measured, depth, int(256 * sensor.depth_edge_holes), focal_px, _seeds(rng))
     if sensor.depth_holes:
-        np.multiply(measured, ~_patches(depth.shape, sensor.depth_holes, rng), out=measured)
+        _drop_lowest(measured, _smooth_field(depth.shape, rng), sensor.depth_holes)
     return measured
 
 
@@ -124,13 +124,24 @@ def _add_noise(levels: Array, sigma: float, seeds: Array) -> None:
         levels[i] = int32(min(max(noisy, ZERO), single(255)))
 
 
-def _patches(shape: tuple[int, ...], share: float, rng: np.random.Generator) -> Array:
-    """The lowest parts of a smooth random field."""
+def _smooth_field(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     height, width = shape
     coarse = rng.integers(0, 256, (_HOLES_ACROSS * height // width + 1, _HOLES_ACROSS), np.uint8)
-    field = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
-    below = np.bincount(field[::3, ::3].ravel()).cumsum()
-    return np.asarray(field < np.searchsorted(below, share * below[-1], side="right"))
+    return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
+
+
+@kernel
+def _drop_lowest(measured: Array, field: Array, share: float) -> None:
+    """Clear the share of the pixels where the field is lowest."""
+    (height, width), below = field.shape, np.zeros(256, np.int64)
+    for row in range(0, height, 3):
+        for i in range(0, width, 3):
+            below[field[row, i]] += 1
+    below = below.cumsum()
+    level = (below <= share * below[-1]).sum()
+    for row in range(height):
+        for i in range(width):
+            measured[row, i] *= field[row, i] >= level
 
 
 @kernel

@@ -7,7 +7,7 @@ from numba import int32, uint64
 
 from parol6_core.poses import Array
 from parol6_sim.render.batch import HALF, ONE, ZERO, Record, single
-from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, Lens, draw, inlined, kernel
+from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, Lens, borrowing, draw, inlined, kernel
 from parol6_sim.render.shade import Triple, dot
 
 REACH_M = 2.0
@@ -85,9 +85,13 @@ def _heights(heights: Array, highest: Array, keys: Array, per_step: float) -> No
             out[i + 1] = max(line[i], line[i + 1], line[i + 2])
 
 
-@kernel
+@borrowing
 def find_shadow(b: Record, count: int, T: Array, maps: Array, number: int) -> None:
-    """Set `lit` from a map, where T takes the camera's frame to the map's."""
+    """Set `lit` from a map, where T takes the camera's frame to the map's.
+
+    Its last row is a plane, below which no shadow falls.
+    """
+    upward, clearance = (T[3, 0], T[3, 1], T[3, 2]), T[3, 3]
     across, down, deep = (
         (T[0, 0], T[0, 1], T[0, 2]),
         (T[1, 0], T[1, 1], T[1, 2]),
@@ -101,9 +105,10 @@ def find_shadow(b: Record, count: int, T: Array, maps: Array, number: int) -> No
         u, v = dot(across, p) + u0, dot(down, p) + v0
         u, v = min(u, last) if u > ONE else ONE, min(v, last) if v > ONE else ONE  # Also for NaN.
         b.map_u[i], b.map_v[i] = u - np.floor(u), v - np.floor(v)
-        b.map_height[i], b.at0[i] = _BIAS - dot(deep, p) - depth0, int32(v) * side + int32(u)
-        b.texel[i] = 0
-    heights, highest = maps[number, 0].ravel(), maps[number, 1].ravel()
+        reached = dot(upward, p) + clearance > 0
+        b.map_height[i] = _BIAS - dot(deep, p) - depth0 if reached else -_EMPTY
+        b.at0[i], b.texel[i] = int32(v) * side + int32(u), 0
+    heights, highest = maps[number, 0].flat, maps[number, 1].flat
     for i in range(count):
         height, corner, hidden = b.map_height[i], b.at0[i] - side - 1, 0
         if height >= highest[b.at0[i]]:  # Most samples lie above all nine texels around them.

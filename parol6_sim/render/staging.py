@@ -86,7 +86,7 @@ def backdrop(background: Color | Array, camera: Camera, exposure: float) -> Arra
     width, height = camera.width, camera.height
     if np.ndim(background) == 1:
         level = _bytes(np.multiply(background, 255 * exposure))
-        return level[None, None].repeat(width, axis=1).repeat(height, axis=0)
+        return np.frombuffer(bytearray(level) * (width * height), np.uint8).reshape(height, -1, 3)
     picture = np.asarray(background)
     zoom = min(picture.shape[0] / height, picture.shape[1] / width)
     rows, columns = max(round(height * zoom), 1), max(round(width * zoom), 1)

@@ -1,4 +1,4 @@
-"""A scene's meshes at their levels of detail, prepared once and packed anew for each picture."""
+"""A scene's meshes at their levels of detail, prepared once and packed for each picture."""
 
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from parol6_core.poses import Array
 from parol6_sim.render.detail import TOLERANCES_M, Model, build_model, packed
 
 _PLAIN_FACES = 2000  # Up to here, simplifying a mesh costs more than it can save.
+_RESERVED = 7  # Nothing, four walls, the ceiling and the floor.
 _MAX_MESHES, _MAX_FACES = 512, 1_000_000
 
 
@@ -20,6 +21,8 @@ class Level(NamedTuple):
     vertices: Array
     faces: Array
     normal_fields: Array
+    part: tuple[int, int, int, int]
+    """Its vertices and faces in the model that it came from."""
 
 
 class Shape(NamedTuple):
@@ -32,8 +35,8 @@ def shapes_of(model: Model) -> list[Shape]:
     shapes = []
     for parts, sphere in zip(model.parts, model.spheres, strict=True):
         levels = [
-            Level(model.vertices[:, a:b], model.faces[c:d], model.normal_fields[c:d])
-            for a, b, c, d in parts
+            Level(model.vertices[:, a:b], model.faces[c:d], model.normal_fields[c:d], (a, b, c, d))
+            for a, b, c, d in parts.tolist()
         ]
         shapes.append(Shape(levels + levels[-1:] * (len(TOLERANCES_M) - len(levels)), sphere))
     return shapes
@@ -72,19 +75,44 @@ def _prepared(mesh: Mesh) -> Shape:
     return shapes_of(packed(own, own) if len(faces) <= _PLAIN_FACES else build_model(own))[0]
 
 
-def pack(levels: Sequence[Level], skipped: int = 0) -> tuple[Array, Array, Array]:
-    """Vertices, faces and parts for `raster.draw`, with the first `skipped` faces left unused.
+class Shelf:
+    """Meshes in the common arrays that the kernels take. The arm's stay there, and others follow.
 
     A face's number breaks ties in depth. Here it depends on the scene alone, not on the stock.
+    The first faces are no mesh's: they stand for nothing and for the planes.
     """
-    ranges, vertex, face = [], 0, skipped
-    for level in levels:
-        ranges.append((vertex, vertex + level.vertices.shape[1], face, face + len(level.faces)))
-        _, vertex, _, face = ranges[-1]
-    vertices = [np.empty((3, 0), np.float32), *(level.vertices for level in levels)]
-    faces = [np.zeros((skipped, 3), np.uint32), *(level.faces for level in levels)]
-    return (
-        np.concatenate(vertices, axis=1, out=np.empty((3, vertex), np.float32)),
-        np.concatenate(faces),
-        np.array(ranges, np.int64).reshape(-1, 4),
-    )
+
+    def __init__(self, arm: Model) -> None:
+        self.links = shapes_of(arm)
+        self._resident = {id(level) for shape in self.links for level in shape.levels}
+        self._ends = arm.vertices.shape[1], _RESERVED + len(arm.faces)
+        self.vertices = np.array(arm.vertices, order="C")
+        self.faces = np.pad(arm.faces, [(_RESERVED, 0), (0, 0)])
+        self.normal_fields = np.pad(arm.normal_fields, [(_RESERVED, 0), (0, 0), (0, 0)])
+        self.owners = np.arange(len(self.faces), dtype=np.uint32)
+        """The part of each face that is packed."""
+
+    def pack(self, levels: Sequence[Level], first_part: int = 0) -> tuple[Array, Array, Array]:
+        """Vertices, faces and parts for `raster.draw`. They hold until the next call."""
+        parts, (vertex, face) = [], self._ends
+        for number, level in enumerate(levels, first_part):
+            a, b, c, d = level.part
+            if id(level) in self._resident:
+                c, d = c + _RESERVED, d + _RESERVED
+            else:
+                a, b, c, d = vertex, vertex + b - a, face, face + d - c
+                vertex, face = b, d
+                if vertex > self.vertices.shape[1] or face > len(self.faces):
+                    self._grow(vertex + vertex // 4, face + face // 4)
+                self.vertices[:, a:b], self.faces[c:d], self.normal_fields[c:d] = level[:3]
+            self.owners[c:d] = number
+            parts.append((a, b, c, d))
+        return self.vertices, self.faces, np.array(parts, np.int64).reshape(-1, 4)
+
+    def _grow(self, vertices: int, faces: int) -> None:
+        more = (0, max(faces - len(self.faces), 0))
+        self.faces = np.pad(self.faces, [more, (0, 0)])
+        self.normal_fields = np.pad(self.normal_fields, [more, (0, 0), (0, 0)])
+        self.owners = np.pad(self.owners, more)
+        more = (0, max(vertices - self.vertices.shape[1], 0))
+        self.vertices = np.pad(self.vertices, [(0, 0), more])

@@ -5,34 +5,38 @@ from numba import uint32, uint64
 
 from parol6_core.poses import Array
 from parol6_sim.render.batch import MESH, NOTHING, ONE, PER_BYTE, PLANE, SHEET, ZERO, Record, single
-from parol6_sim.render.raster import inlined, kernel
-from parol6_sim.render.shade import Triple, dot, normal_along
+from parol6_sim.render.raster import borrowing, inlined
+from parol6_sim.render.shade import Triple, dot
 from parol6_sim.render.texture import apply_patterns, print_mean
 
+Affine = tuple[Triple, Triple, Triple, Triple]
+"""The rows of a matrix, and a shift."""
 _TINY = single(1e-20)
 _MIN_FACING = single(0.01)
 
 
-@kernel
+@borrowing
 def find_surfaces(
     b: Record, count: int, parts: Array, owners: Array, fields: Array, atlas: Array, rays: Array
 ) -> None:
     for i in range(count):
         b.z[i] = ONE / b.w[i] if b.w[i] > 0 else ZERO
-        b.part[i] = owners[b.face[i]]
-    start = 0
-    while start < count:  # Neighbours mostly show the same part, and share its look-ups.
-        end = start + 1
-        while end < count and b.part[end] == b.part[start]:
+    start = part_start = 0
+    while start < count:  # Neighbours mostly show the same face, and share its look-ups.
+        face, end = b.face[start], start + 1
+        while end < count and b.face[uint64(end)] == face:
             end += 1
-        part, first, last = parts[b.part[start]], uint64(start), uint64(end)
-        _material(b, first, last, part)
+        number = owners[face]
+        part = parts[number]
         if part.kind == MESH:
-            _on_mesh(b, first, last, part, fields)
-        else:
-            _on_plane(b, first, last, part)
-        if part.kind == SHEET:
-            _printed(b, first, last, part, atlas, rays)
+            _on_face(b, uint64(start), uint64(end), part, fields[face])
+        if end == count or owners[b.face[end]] != number:
+            first, last, part_start = uint64(part_start), uint64(end), end
+            _material(b, first, last, number, part)
+            if part.kind != MESH:
+                _on_plane(b, first, last, part)
+            if part.kind == SHEET:
+                _printed(b, first, last, part, atlas, rays)
         start = end
     _directions(b, count)
     apply_patterns(b, count, atlas)
@@ -44,17 +48,21 @@ def _row(T: Array, row: int) -> Triple:
 
 
 @inlined
-def _own_point(b: Record, i: int, T: Array) -> Triple:
-    ray = b.x[i], b.y[i], ONE
-    return (
-        dot(_row(T, 0), ray) * b.z[i] + T[0, 3],
-        dot(_row(T, 1), ray) * b.z[i] + T[1, 3],
-        dot(_row(T, 2), ray) * b.z[i] + T[2, 3],
-    )
+def _affine(T: Array) -> Affine:
+    """As plain numbers, which no store can change. A loop that uses them can vectorise."""
+    return _row(T, 0), _row(T, 1), _row(T, 2), (T[0, 3], T[1, 3], T[2, 3])
 
 
 @inlined
-def _material(b: Record, first: int, last: int, part: Record) -> None:
+def _mapped(T: Affine, v: Triple, scale: float) -> Triple:
+    """The image of the point `scale * v`."""
+    x, y, z, shift = T
+    return dot(x, v) * scale + shift[0], dot(y, v) * scale + shift[1], dot(z, v) * scale + shift[2]
+
+
+@inlined
+def _material(b: Record, first: int, last: int, number: int, part: Record) -> None:
+    label = part.label
     red, green, blue = part.color[0], part.color[1], part.color[2]
     roughness, metalness, density = part.roughness, part.metalness, part.texels_per_px
     lift = ZERO if part.kind == PLANE else ONE
@@ -62,28 +70,26 @@ def _material(b: Record, first: int, last: int, part: Record) -> None:
     if part.kind == SHEET or part.kind == NOTHING:
         start, side, top = uint32(0), uint32(1), uint32(0)
     for i in range(first, last):
+        b.part[i], b.label[i] = number, label
         b.start[i], b.side[i], b.top[i] = start, side, top
         b.red[i], b.green[i], b.blue[i], b.lift[i] = red, green, blue, lift
         b.roughness[i], b.metalness[i], b.texels[i] = roughness, metalness, density
 
 
 @inlined
-def _on_mesh(b: Record, first: int, last: int, part: Record, fields: Array) -> None:
-    T = part.to_own
+def _on_face(b: Record, first: int, last: int, part: Record, normal_field: Array) -> None:
+    T, normals, aspect = _affine(part.to_own), _affine(normal_field), part.aspect
+    per_x, per_y, per_z = part.repeats[0], part.repeats[1], part.repeats[2]
     for i in range(first, last):
-        p, face = _own_point(b, i, T), b.face[i]
-        n = (
-            normal_along(fields, face, 0, p),
-            normal_along(fields, face, 1, p),
-            normal_along(fields, face, 2, p),
-        )
+        p = _mapped(T, (b.x[i], b.y[i], ONE), b.z[i])
+        n = _mapped(normals, p, ONE)
         # Normals go by the inverse transpose, which is right for a stretched mesh too.
-        b.nx[i] = dot((T[0, 0], T[1, 0], T[2, 0]), n)
-        b.ny[i] = dot((T[0, 1], T[1, 1], T[2, 1]), n)
-        b.nz[i] = dot((T[0, 2], T[1, 2], T[2, 2]), n)
-        x, y, z = p[0] * part.repeats[0], p[1] * part.repeats[1], p[2] * part.repeats[2]
+        b.nx[i] = dot((T[0][0], T[1][0], T[2][0]), n)
+        b.ny[i] = dot((T[0][1], T[1][1], T[2][1]), n)
+        b.nz[i] = dot((T[0][2], T[1][2], T[2][2]), n)
+        x, y, z = p[0] * per_x, p[1] * per_y, p[2] * per_z
         b.s[i] = y if abs(n[0]) > max(abs(n[1]), abs(n[2])) else x
-        b.t[i] = (y if abs(n[2]) >= max(abs(n[0]), abs(n[1])) else -z) * part.aspect
+        b.t[i] = (y if abs(n[2]) >= max(abs(n[0]), abs(n[1])) else -z) * aspect
 
 
 @inlined
@@ -123,7 +129,7 @@ def _printed(b: Record, first: int, last: int, part: Record, atlas: Array, rays:
             b.z[i] = exact
         if T[2, 3] > 0:
             continue
-        p = _own_point(b, i, T)
+        p = _mapped(_affine(T), ray, b.z[i])
         du = dv = 0.0
         for next_row, next_column in ((row, uint32(column + 1)), (uint32(row + 1), column)):
             dx = rays[0, next_row, next_column] - rays[0, row, column]
@@ -143,7 +149,7 @@ def _printed(b: Record, first: int, last: int, part: Record, atlas: Array, rays:
         b.blue[i] *= blue * PER_BYTE
 
 
-@kernel
+@borrowing
 def _directions(b: Record, count: int) -> None:
     """Unit normals and vectors to the eye, and the texels that a pixel spans."""
     for i in range(count):

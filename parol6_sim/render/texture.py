@@ -12,7 +12,7 @@ from numba import int32, uint32, uint64
 
 from parol6_core.poses import Array
 from parol6_sim.render.batch import PER_BYTE, Record, single
-from parol6_sim.render.raster import inlined, kernel
+from parol6_sim.render.raster import borrowing, inlined
 
 _ATLAS_WORDS = 2**24
 _MAX_SIDE = 1024
@@ -90,7 +90,7 @@ def resized(image: Array, width: int, height: int) -> Array:
             return image
 
 
-@kernel
+@borrowing
 def apply_patterns(b: Record, count: int, atlas: Array) -> None:
     """Multiply each sample's colour by its pattern, blended between two levels of the mipmap.
 
@@ -116,7 +116,7 @@ def apply_patterns(b: Record, count: int, atlas: Array) -> None:
         b.blue[i] *= single(int32(word >> 16 & 255)) * PER_BYTE
 
 
-@kernel
+@borrowing
 def _neighbours(b: Record, count: int, coarser: int) -> None:
     """The casts keep the arithmetic in 32 bits, where Numba would widen it."""
     for i in range(count):

@@ -66,9 +66,12 @@ def generate(
             config,
             samples=samples,
             seed=seed,
+            labels=labels and ",".join(labels),
             meshes=meshes,
             renderer=renderer,
             calibration=calibration,
+            store=store,
+            color=color,
         )
         print(write_preview(settings, out))
         return

@@ -325,6 +325,22 @@ def test_a_faulty_range_is_refused(text, words):
         load_config(yaml.safe_load(text))
 
 
+def test_no_shadow_falls_through_the_table():
+    shaded, lit = (
+        prepare(load_config({"randomize": {"surroundings": {}, "lights": {"with_shadows": count}}}))
+        for count in (2, 0)
+    )
+    on_table = 0
+    for one, other in zip(shaded.samples(range(6)), lit.samples(range(6)), strict=True):
+        for a, b, view in zip(one.frames, other.frames, lit.views, strict=True):
+            v, u = np.nonzero((a.color != b.color).any(axis=-1))
+            points = view.camera.rays(np.column_stack([u, v])) * a.depth[v, u, None] / 1000
+            heights = points @ view.T_base_camera[2, :3] + view.T_base_camera[2, 3]
+            assert (heights > -0.05).all()
+            on_table += (np.abs(heights) < 0.002).sum()
+    assert on_table > 1000
+
+
 def test_a_preview_writes_one_sheet_and_the_folder_stays_usable(tmp_path):
     command = ["generate", "--config", "randomized", "--out", tmp_path]
     assert "preview.png" in parol6(*command, "--preview").stdout
@@ -333,4 +349,7 @@ def test_a_preview_writes_one_sheet_and_the_folder_stays_usable(tmp_path):
     assert sheet.shape == (972, 1940, 3)
     assert (sheet == (60, 235, 0)).all(axis=-1).sum() > 200
     assert parol6(*command, "--samples", 1).returncode == 0
+    assert_refused(parol6(*command, "--preview", "--seed", 1), "another configuration")
+    assert np.array_equal(cv2.imread(str(tmp_path / "preview.png")), sheet)
+    assert parol6(*command, "--preview", "--samples", 1).returncode == 0
     assert_refused(parol6(*command, "--preview", "--renderer", "pybullet"), "fast renderer")

@@ -22,7 +22,10 @@ def export(
     ] = "80,10,10",
     tool: Annotated[
         str | None,
-        Option(metavar="NAME", help="On a capture's flange: pneumatic, ssg48, vacuum or none."),
+        Option(
+            metavar="NAME",
+            help="On a capture's flange: pneumatic, ssg48, vacuum or none. [default: as recorded]",
+        ),
     ] = None,
     meshes: Annotated[
         str | None,

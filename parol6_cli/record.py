@@ -69,7 +69,7 @@ def record(
         target=board,
     ) as rig:
         assert rig.imager is not None
-        config = {"arm": "simulated" if rig.sim else "physical"}
+        config = {"arm": "simulated" if rig.sim else "physical", "tool": rig.arm.guard.cell.tool}
         manifest = stills_manifest(rig.arm.guard.chain, rig.imager.grab(), results, seed, config)
         with Stills(out, manifest, samples) as stills:
             if result is None:

@@ -35,12 +35,12 @@ def load_model(
 ) -> Model:
     """A generated dataset names its shapes, and `meshes` and `urdf` say where they have moved.
 
-    A capture does not, so it needs the `tool` that was on the flange.
+    A capture does not, so it needs the `tool` that was on the flange, unless it recorded that.
     """
     manifest = dataset.manifest
     if manifest and manifest.source == "generated":
         return _own_scene(dataset, manifest, meshes, urdf)
-    tool = tool if manifest else tool or "pneumatic"
+    tool = tool or (manifest.config.get("tool") if manifest else "pneumatic")
     if tool is None:
         raise Refusal(
             f"{dataset.folder} is a capture, and does not say what was on the flange, which the "

@@ -355,6 +355,18 @@ def test_a_calibrated_capture_is_labelled_from_the_model(placed, twins, tmp_path
         assert_reprojects(frame, open_dataset(twins[1]).chain)
 
 
+def test_a_capture_that_names_its_tool_needs_no_option(tmp_path):
+    write_capture(tmp_path, np.zeros((1, 6)), range(1))
+    manifest = yaml.safe_load((tmp_path / "manifest.yaml").read_text())
+    (tmp_path / "manifest.yaml").write_text(
+        yaml.safe_dump(manifest | {"config": {"tool": "ssg48"}})
+    )
+    dataset = open_dataset(tmp_path)
+    named, given, other = (load_model(dataset, tool=t).chain for t in (None, "ssg48", "none"))
+    assert np.array_equal(named.T_L6_tcp, given.T_L6_tcp)
+    assert not np.allclose(named.T_L6_tcp, other.T_L6_tcp)
+
+
 def test_a_captures_tool_gives_the_outline_and_the_tcp(tmp_path):
     generate(tmp_path / "truth", {"tool": "ssg48"}, samples=2, labels="mask", workers=1)
     source = open_dataset(tmp_path / "truth")

@@ -86,6 +86,7 @@ def test_without_a_calibration_it_says_what_the_labels_lack(tmp_path):
     assert "lack the joint offsets" in result.stdout
     dataset = open_dataset(tmp_path)
     assert (len(dataset), dataset.manifest.calibration, dataset.view(0, 0)) == (2, None, None)
+    assert dataset.manifest.config["tool"] == "none"
 
 
 def test_another_calibration_or_image_size_is_refused(solved, tmp_path):

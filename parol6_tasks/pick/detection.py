@@ -13,7 +13,8 @@ from parol6_tasks.pick.tabletop import Tabletop
 
 MAX_OBJECTS = 50
 _LEAST_AREA_M2 = 0.012**2
-_TALLEST_M = 0.3
+_TALLEST_M, _LONGEST_M = 0.3, 0.45  # Beyond these it is furniture, or a wall.
+_NECKS, _BULGE = np.array([0.2, 0.35, 0.5, 0.62]), 1.4
 _STEP_M = 0.009  # Of depth, over two pixels. An edge of one object before another is more.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -36,6 +37,20 @@ class Found:
         region[self.rows - corner[1], self.columns - corner[0]] = 1
         return np.asarray(boxes_around(region)[1] + corner)
 
+    def photo_box(self, top: Tabletop) -> Array:
+        """`box` in the photo's own pixels."""
+        return self.box * top.step
+
+    def depths(self, top: Tabletop) -> Array:
+        """Of those of its pixels that have one."""
+        z = top.z[self.rows, self.columns]
+        return np.asarray(z[z > 0])
+
+    def cut_off(self, top: Tabletop) -> bool:
+        """Whether it reaches the picture's edge, so that it may be larger than it seems."""
+        sides = zip((self.rows, self.columns), top.z.shape, strict=True)
+        return any(at.min() == 0 or at.max() == side - 1 for at, side in sides)
+
     def mask(self, top: Tabletop) -> Array:
         """(H, W) bool, at the photo's own size."""
         small = np.zeros(top.z.shape, bool)
@@ -53,7 +68,7 @@ class Detector(Protocol):
 
 
 def detect_by_depth(top: Tabletop) -> list[Found]:
-    """What stands on the table, cut apart at steps in depth. Things that touch may come as one."""
+    """What stands on the table, cut apart at steps in depth and at necks in its outline."""
     left, upper, width, height = cv2.boundingRect(top.raised.view(np.uint8))
     if not width:
         return []
@@ -78,12 +93,34 @@ def detect_by_depth(top: Tabletop) -> list[Found]:
             & ~smooth[around]
             & (np.abs(cv2.dilate(own, _NEIGHBOURS) - z[around]) < _STEP_M)
         )
-        rows, columns = np.nonzero(core | rim)
-        rows, columns = rows + upper + around[0].start, columns + left + around[1].start
-        area = float((top.z[rows, columns] ** 2).sum()) / (top.camera.fx * top.camera.fy)
-        if (
-            area >= _LEAST_AREA_M2
-            and top.on_table(rows[::8], columns[::8])[:, 2].max() < _TALLEST_M
-        ):
-            found.append(Found(rows, columns, area / (area + 2 * _LEAST_AREA_M2)))
-    return sorted(found, key=lambda thing: -thing.score)
+        for rows, columns in _cut_at_necks(core | rim):
+            rows, columns = rows + upper + around[0].start, columns + left + around[1].start
+            area = float((top.z[rows, columns] ** 2).sum()) / (top.camera.fx * top.camera.fy)
+            points = top.on_table(rows[::8], columns[::8])
+            if (
+                area >= _LEAST_AREA_M2
+                and points[:, 2].max() < _TALLEST_M
+                and np.ptp(points, axis=0).max() < _LONGEST_M
+            ):
+                found.append(Found(rows, columns, area / (area + 2 * _LEAST_AREA_M2)))
+    return sorted(found, key=lambda thing: -thing.score)[:MAX_OBJECTS]
+
+
+def _cut_at_necks(region: Array) -> list[tuple[Array, ...]]:
+    """The rows and columns of each part. Where two things touch, their outline narrows."""
+    solid = np.pad(region, 1).astype(np.uint8)
+    # Holes in the depth would pass for necks.
+    outlines = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    cv2.drawContours(solid, outlines, -1, 1, cv2.FILLED)
+    inward = cv2.distanceTransform(solid, cv2.DIST_L2, 5)[1:-1, 1:-1]
+    for level in inward.max() * _NECKS:
+        count, labels = cv2.connectedComponents((inward > level).view(np.uint8))
+        if count > 2 and len(cores := np.unique(labels[inward > _BULGE * level + 1])) > 1:
+            # Measured from each core's edge, the parts meet in the neck.
+            away = [
+                cv2.distanceTransform((labels != n).view(np.uint8), cv2.DIST_L2, 3) for n in cores
+            ]
+            nearest = np.argmin(away, axis=0)
+            parts = [np.nonzero(region & (nearest == n)) for n in range(len(cores))]
+            return [part for part in parts if len(part[0])]
+    return [np.nonzero(region)]

@@ -1,7 +1,8 @@
 """Grasps from an object's outline: across its short side, along the line of sight."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from parol6_core.camera import Camera
@@ -15,6 +16,7 @@ _ACROSS = (5, 95)
 _DEPTH_PERCENTILE = 75
 _CURVED = 0.85  # A cross-section under this share of the box's short side is not a box's.
 _MAX_TILT = np.cos(np.radians(25))
+_SIDE_CELL_M, _SIDE_DROP_M = 0.0015, 0.005
 _OVERHEAD = Camera(4096, 4096, 1000.0, 1000.0, 2048.0, 2048.0)
 _OVERHEAD_PIXEL_M = 0.002
 
@@ -64,10 +66,23 @@ def back_project(span: Span, z: float, camera: Camera) -> tuple[Array, float]:
     return pose(axes, centre), float(np.linalg.norm(other - one))
 
 
+def without_sides(top: Tabletop, found: Found) -> Found:
+    """Off the camera's axis an object's upright sides show too, and would widen its outline."""
+    seen = top.z[found.rows, found.columns] > 0
+    rows, columns = found.rows[seen], found.columns[seen]
+    x, y, heights = top.on_table(rows, columns).T.astype(np.float32)
+    cell = max(_SIDE_CELL_M, np.ptp(x) / 500, np.ptp(y) / 500)
+    cells = ((x - x.min()) / cell).astype(int), ((y - y.min()) / cell).astype(int)
+    highest = np.full((cells[0].max() + 1, cells[1].max() + 1), heights.min())
+    np.maximum.at(highest, cells, heights)
+    upper = heights > cv2.dilate(highest, np.ones((3, 3), np.uint8))[cells] - _SIDE_DROP_M
+    return replace(found, rows=rows[upper], columns=columns[upper])
+
+
 def along_sight(top: Tabletop, found: Found) -> Grasp:
-    depths = top.z[found.rows, found.columns]
-    z = float(np.percentile(depths[depths > 0], _DEPTH_PERCENTILE))
-    return Grasp(*back_project(span_of(found), z, top.camera), found.score, found)
+    outline = without_sides(top, found)
+    z = float(np.percentile(outline.depths(top), _DEPTH_PERCENTILE))
+    return Grasp(*back_project(span_of(outline), z, top.camera), found.score, found)
 
 
 def from_above(top: Tabletop, found: Found) -> Grasp:

@@ -17,8 +17,14 @@ _SAMPLED, _GUESSES, _LEAST_SAMPLED = 2000, 60, 60
 _ON_PLANE_M = 0.004
 _NEAR_EXPECTED_M = 0.06
 _LEAST_ON_TABLE = 0.2
+_LEAST_RIVAL, _RIVALS = 0.1, 2
+_OVER_FLOOR_M, _BEFORE_WALL_M = 0.3, 0.12
+_MIDDLE = 0.15  # Of the focal length, around the camera's axis.
 _LEAST_HEIGHT_M, _NOISE_SIGMAS = 0.005, 3.5
 _RANGE_MM = (50, 5000)
+
+Plane = tuple[Array, float]
+"""Its pose in the camera, and the noise of its points."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +100,40 @@ def find_table(photo: Photo, camera: Camera, expected: Array | None = None) -> T
                 "The camera sees no table where the calibration and table_z_m put it. Point it at "
                 "the table, check the cell's file, or calibrate again."
             )
-    T_camera_table, noise = _plane(points, rng)
+    if (plane := _plane(points, rng)) is None:
+        raise Refusal(
+            "No flat table shows in the depth. Let it fill a fifth of the picture, and do not view "
+            "it edge-on."
+        )
+    T_camera_table, noise = plane if expected is not None else _table(plane, points, rng)
     return replace(top, T_camera_table=T_camera_table, noise_m=noise)
 
 
-def _plane(points: Array, rng: np.random.Generator) -> tuple[Array, float]:
+def _table(largest: Plane, points: Array, rng: np.random.Generator) -> Plane:
+    """The largest plane may be a floor or a wall, with the table a smaller one before it."""
+    middle = (np.abs(points[:, :2]) < _MIDDLE * points[:, 2:]).all(axis=1)
+    table, left = largest, ~_lies_on(largest, points)
+    for _ in range(_RIVALS):
+        if left.mean() < _LEAST_RIVAL or (rival := _plane(points[left], rng)) is None:
+            break
+        on = left & _lies_on(rival, points)
+        left &= ~on
+        if on.mean() < _LEAST_RIVAL:
+            break
+        low, high = np.percentile(transform(inverse(table[0]), points[on])[:, 2], (10, 90))
+        level = rival[0][:3, 2] @ table[0][:3, 2] > 0.9
+        central = on[middle].sum() > _lies_on(table, points[middle]).sum()
+        if low > _OVER_FLOOR_M if level else central and high > _BEFORE_WALL_M:
+            table = rival
+    return table
+
+
+def _lies_on(plane: Plane, points: Array) -> Array:
+    heights = transform(inverse(plane[0]), points)[:, 2]
+    return np.asarray(np.abs(heights) < max(_ON_PLANE_M, _NOISE_SIGMAS * plane[1]))
+
+
+def _plane(points: Array, rng: np.random.Generator) -> Plane | None:
     """The plane through three points that most others agree with, refined by least squares."""
     a, b, c = points[rng.integers(0, len(points), (3, _GUESSES))]
     normals = np.cross(b - a, c - a)
@@ -107,8 +142,8 @@ def _plane(points: Array, rng: np.random.Generator) -> tuple[Array, float]:
     on = distances < _ON_PLANE_M * lengths
     on = on[:, on.sum(axis=0).argmax()]
     for _ in range(3):
-        if on.mean() < _LEAST_ON_TABLE:
-            raise Refusal("No flat table shows in the depth. Let it fill a fifth of the picture.")
+        if on.mean() < _LEAST_ON_TABLE or on.sum() < 3:
+            return None
         centre = points[on].mean(axis=0)
         normal = np.linalg.eigh(np.cov(points[on].T))[1][:, 0]
         heights = (points - centre) @ normal
@@ -116,5 +151,5 @@ def _plane(points: Array, rng: np.random.Generator) -> tuple[Array, float]:
         on = np.abs(heights) < max(3 * noise, 0.001)
     foot = normal * (centre @ normal)
     if np.linalg.norm(foot) < 0.02:
-        raise Refusal("The camera sees the table edge-on. Mount it higher.")
+        return None
     return look_at(foot, np.zeros(3), np.eye(3)[np.abs(normal).argmin()]), noise

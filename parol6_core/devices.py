@@ -4,12 +4,27 @@ The simulated cell, ROS topics and the physical devices each implement these. Ev
 Refusal that names its cause, and leaves the arm still.
 """
 
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
 from parol6_core.camera import Camera
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array
+
+Outcome = tuple[bool, str]
+"""Whether a request was met, and a sentence."""
+
+
+def settled(success: bool, message: str) -> Future[Outcome]:
+    future: Future[Outcome] = Future()
+    future.set_result((success, message))
+    return future
+
+
+def grip_report(opening: float) -> str:
+    """What a gripper's services answer. `RosArm` reads the share from it."""
+    return f"The gripper is {opening:.0%} open."
 
 
 class Stopped(Refusal):

@@ -1,6 +1,6 @@
 """The one checked move: inside the limits, and clear of the arm and the cell all the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -63,7 +63,8 @@ class Guard:
         self.chain, self.limits = self.body.chain, cell.limits(body.chain.limits)
         self.offsets = calibration.true_joints(np.zeros(6)) if calibration else np.zeros(6)
         self.clearance, self._j5_doubt = cell.clearance_m, _CALIBRATED_J5_DOUBT
-        if not (calibration and calibration.knows_joint_zeros):
+        self.knows_joint_zeros = bool(calibration and calibration.knows_joint_zeros)
+        if not self.knows_joint_zeros:
             self.clearance = max(cell.clearance_m, UNCALIBRATED_CLEARANCE_M)
             self._j5_doubt = _UNCALIBRATED_J5_DOUBT
         self._arm = BulletArm(self.body)
@@ -238,17 +239,22 @@ class Guard:
 
 
 class GuardedArm:
-    """An arm that makes only the moves that its guard allows."""
+    """An arm that makes only the moves that its guard allows.
 
-    def __init__(self, arm: Arm, guard: Guard) -> None:
-        self.guard, self._arm = guard, arm
+    `move_touching` makes the moves with `touch`, for an arm that checks them again itself.
+    """
+
+    def __init__(
+        self, arm: Arm, guard: Guard, move_touching: Callable[[Array, float], None] | None = None
+    ) -> None:
+        self.guard, self._arm, self._move_touching = guard, arm, move_touching
         self.joints, self.grip, self.stop = arm.joints, arm.grip, arm.stop
 
     def move(self, q: Array, speed: float = 1.0, touch: bool = False) -> None:
         """With `touch`, the tip alone may come near things, and touch them."""
         self._require_safe(q, touch)
         try:
-            self._arm.move(q, speed)
+            (self._move_touching if touch and self._move_touching else self._arm.move)(q, speed)
         except BaseException:  # Ctrl-C too: a move outlives the program that asked for it.
             self._arm.stop()
             raise

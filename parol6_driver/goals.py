@@ -12,6 +12,7 @@ import numpy as np
 
 from parol6_core.arm.kinematics import JOINTS
 from parol6_core.arm.trajectory import Waypoint
+from parol6_core.devices import Outcome, grip_report, settled
 from parol6_core.errors import Refusal
 from parol6_core.guard import Unsafe
 from parol6_core.poses import Array
@@ -27,8 +28,6 @@ HOMING_OFFER_S = 30.0
 _SLOWEST = 0.01
 
 State = Literal["idle", "moving", "arrived", "failed"]
-Outcome = tuple[bool, str]
-"""Whether a request was met, and a sentence."""
 
 log = logging.getLogger("parol6")
 
@@ -48,7 +47,7 @@ class Goals:
     def __init__(self, robot: Parol6) -> None:
         self._robot, self._controller = robot, robot.controller
         self._commands, self._stops = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._command = self._stop = self._progress = _settled(True, "")
+        self._command = self._stop = self._progress = settled(True, "")
         self._goal: str | None = None
         self._doing = ""
         self._newest_stamp = 0
@@ -78,7 +77,7 @@ class Goals:
         return replace(report, state="failed", message=refusal)
 
     def follow(
-        self, goal: str, stamp: int, names: Sequence[str], points: Sequence[Waypoint]
+        self, goal: str, stamp: int, names: Sequence[str], points: Sequence[Waypoint], touch: bool
     ) -> None:
         """An empty trajectory stops the arm, whatever its stamp, and arrives once it is still."""
         self._goal = goal
@@ -93,10 +92,17 @@ class Goals:
             try:
                 self._require_fresh(stamp)
                 targets, times = _targets(names, points), [point.seconds for point in points]
-                self._progress = self._start("The arm is moving.", lambda: self._go(targets, times))
+                if touch and not self._robot.arm.guard.knows_joint_zeros:
+                    raise Refusal(
+                        "The driver does not know the joint zeros, so nothing may go near the "
+                        "table. Restart it with calibration:=FILE."
+                    )
+                self._progress = self._start(
+                    "The arm is moving.", lambda: self._go(targets, times, touch)
+                )
             except Refusal as refusal:
                 log.warning("%s", refusal)
-                self._progress = _settled(False, str(refusal))
+                self._progress = settled(False, str(refusal))
 
     def confirm(self) -> Future[Outcome]:
         """It queues behind a stop, which would otherwise end it at once."""
@@ -122,16 +128,16 @@ class Goals:
             self._robot.confirm()
             return self._start("The arm is homing.", self._home)
         except Refusal as refusal:
-            return _settled(False, str(refusal))
+            return settled(False, str(refusal))
 
-    def grip(self, close: bool) -> Future[Outcome]:
+    def grip(self, opening: float) -> Future[Outcome]:
         def grip() -> str:
-            return f"The gripper is {self._robot.arm.grip(float(not close)):.0%} open."
+            return grip_report(self._robot.arm.grip(opening))
 
         try:
             return self._start("The gripper is moving.", grip)
         except Refusal as refusal:
-            return _settled(False, str(refusal))
+            return settled(False, str(refusal))
 
     def close(self) -> None:
         try:
@@ -174,25 +180,25 @@ class Goals:
             return "The arm is still. Confirm before it moves again."
 
         self._stop = self._stops.submit(_outcome, halt)
-        return _settled(False, HOMING_GOES_ON) if homing else self._stop
+        return settled(False, HOMING_GOES_ON) if homing else self._stop
 
     def _home(self) -> str:
         self._robot.home()
         return "The arm is homed. Mount what belongs on it, and confirm."
 
-    def _go(self, targets: Array, times: Sequence[float]) -> str:
+    def _go(self, targets: Array, times: Sequence[float], touch: bool) -> str:
         arm = self._robot.arm
         legs = list(pairwise([self._controller.permitted().status.q, *targets]))
-        for number, leg in enumerate(legs, 1):
+        for number, (start, end) in enumerate(legs, 1):
             self._controller.permitted()
-            if objection := arm.guard.objection(*leg):
+            if objection := arm.guard.objection(start, end, touch):
                 raise Unsafe(
                     f"The arm did not move, because on the way to point {number} {objection}. "
                     "Choose another way, or correct the cell's file."
                 )
         for (start, end), allowed in zip(legs, np.diff([0, *times]), strict=True):
             needed = travel_time(start, end, self._robot.speed)
-            arm.move(end, max(needed / allowed, _SLOWEST) if allowed > needed else 1.0)
+            arm.move(end, max(needed / allowed, _SLOWEST) if allowed > needed else 1.0, touch)
         return "The arm has arrived."
 
 
@@ -212,9 +218,3 @@ def _outcome(work: Callable[[], str]) -> Outcome:
     except Refusal as refusal:
         log.warning("%s", refusal)
         return False, str(refusal)
-
-
-def _settled(success: bool, message: str) -> Future[Outcome]:
-    future: Future[Outcome] = Future()
-    future.set_result((success, message))
-    return future

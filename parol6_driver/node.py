@@ -1,17 +1,14 @@
 """The physical arm's node, and the USB camera's."""
 
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
-import rclpy.task
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from pydantic import Field
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from std_srvs.srv import SetBool, Trigger
+from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from parol6_core import topics
@@ -23,12 +20,14 @@ from parol6_core.cell import read_cell
 from parol6_core.errors import Refusal
 from parol6_core.guard import Guard
 from parol6_core.results import HandEyeResult, TcpResult
+from parol6_core.ros.gripper import serve_gripper
 from parol6_core.ros.publishing import ArmPublisher, CameraPublisher
 from parol6_core.ros.runtime import DISCOVERY_S, parameters, require_alone, run
+from parol6_core.ros.services import Services
 from parol6_core.schema import Schema
 from parol6_core.topics import SECOND, nanoseconds
 from parol6_driver.arm import CONFIRMATION, DEFAULT_SPEED, connect
-from parol6_driver.goals import Goals, Outcome, Report
+from parol6_driver.goals import Goals, Report
 from parol6_driver.link import DEFAULT_ADDRESS
 from parol6_driver.usb import UsbCamera, read_lens
 
@@ -68,56 +67,44 @@ class Driver:
         time.sleep(max(0.0, created + DISCOVERY_S - time.monotonic()))
         require_alone(node, topics.JOINT_STATES)
         robot = connect(settings.address, guard, speed=settings.speed, simulator=settings.simulator)
-        self._node, self._controller, self._goals = node, robot.controller, Goals(robot)
+        self._controller, self._goals = robot.controller, Goals(robot)
         self._arm = ArmPublisher(node, guard.chain, depth=30, offsets=guard.offsets)
         self._arm.describe(guard.body, tool_frames(guard.chain, tip))
         self._statuses = node.create_publisher(DiagnosticStatus, topics.DRIVER_STATUS, 30)
         self._address, self._stamp = settings.address, 0
         self._reported, self._reported_at = Report(), 0.0
-        self._answers: dict[Future[Outcome], Any] = {}
-        node.create_subscription(JointTrajectory, topics.DRIVER_TRAJECTORY, self._on_trajectory, 10)
-        self._serve(Trigger, "confirm", lambda _: self._goals.confirm())
-        self._serve(Trigger, "stop", lambda _: self._goals.stop())
-        self._serve(Trigger, "home", lambda _: self._goals.home())
-        self._serve(SetBool, "grip", lambda request: self._goals.grip(request.data))
+        for topic in (topics.DRIVER_TRAJECTORY, topics.DRIVER_TOUCH_TRAJECTORY):
+            take = partial(self._on_trajectory, topic == topics.DRIVER_TOUCH_TRAJECTORY)
+            node.create_subscription(JointTrajectory, topic, take, 10)
+        self._services = Services(node)
+        self._services.offer(Trigger, "~/confirm", lambda _: self._goals.confirm())
+        self._services.offer(Trigger, "~/stop", lambda _: self._goals.stop())
+        self._services.offer(Trigger, "~/home", lambda _: self._goals.home())
+        serve_gripper(self._services, self._goals.grip)
         node.create_timer(_TICK_S, self._tick)
         node.get_logger().info(f"{CONFIRMATION} Then call /{topics.DRIVER}/confirm.")
 
     def close(self, failure: type[Exception] | None) -> None:
         self._goals.close()
 
-    def _serve(self, kind: Any, name: str, begin: Callable[[Any], Future[Outcome]]) -> None:
-        """A coroutine, so that the node's one thread goes on while the answer is pending."""
-
-        async def answer(request: Any, response: Any) -> Any:
-            ready = rclpy.task.Future(executor=self._node.executor)
-            self._answers[begin(request)] = ready
-            response.success, response.message = await ready
-            return response
-
-        self._node.create_service(
-            kind, f"~/{name}", answer, callback_group=ReentrantCallbackGroup()
-        )
-
-    def _on_trajectory(self, message: Any) -> None:
+    def _on_trajectory(self, touch: bool, message: Any) -> None:
         points = [
             Waypoint(nanoseconds(point.time_from_start) / SECOND, point.positions)
             for point in message.points
         ]
         stamp = nanoseconds(message.header.stamp)
-        self._goals.follow(message.header.frame_id, stamp, message.joint_names, points)
+        self._goals.follow(message.header.frame_id, stamp, message.joint_names, points, touch)
         self._tick()
 
     def _tick(self) -> None:
         """What an outcome changes is published before the outcome: the angles, then the status."""
-        answered = [outcome for outcome in self._answers if outcome.done()]
+        answered = self._services.finished()
         report = self._goals.report()
         self._publish_joints()
         if report != self._reported or time.monotonic() >= self._reported_at + _REPORT_S:
             self._reported, self._reported_at = report, time.monotonic()
             self._statuses.publish(self._status(report))
-        for outcome in answered:
-            self._answers.pop(outcome).set_result(outcome.result())
+        self._services.answer(answered)
 
     def _publish_joints(self) -> None:
         with suppress(Refusal):  # The status says why there are none.

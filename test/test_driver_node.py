@@ -94,7 +94,7 @@ def test_it_moves_only_for_a_confirmed_fresh_and_wholly_safe_trajectory_and_stop
     process, client = driver(), Client(observer)
     assert client.values == {"goal": "", "state": "idle", "confirmed": "false"}
     subscriptions = observer.node.get_subscriber_names_and_types_by_node("parol6_driver", "/")
-    assert [name for name, _ in subscriptions] == [topics.DRIVER_TRAJECTORY]
+    assert dict(subscriptions).keys() == {topics.DRIVER_TRAJECTORY, topics.DRIVER_TOUCH_TRAJECTORY}
     assert "failed: The arm did not move, because the operator has not" in client.go(NEAR)
     assert not client.call("grip", True).success
     assert client.call("confirm").success

@@ -61,6 +61,14 @@ def test_the_arm_moves_follows_grips_and_stops_through_the_driver(
         assert observer.call("confirm", topics.DRIVER).success
         controller.jaws_blocked_at = 0.6
         assert observer.finish(arm.grip, 0) == pytest.approx(0.4, abs=0.01)
+        assert observer.finish(arm.grip, 0.7) == pytest.approx(0.7, abs=0.01)
+        with pytest.raises(Refusal, match="no opening"):
+            observer.finish(arm.grip, 1.5)
+        with pytest.raises(Refusal, match="does not know the joint zeros"):
+            observer.finish(arm.move, NEAR, 1.0, True)
+        assert at(controller, START)
+
+        assert observer.call("confirm", topics.DRIVER).success
         with pytest.raises(Refusal, match="the post"):
             observer.finish(arm.move, BEHIND_THE_POST)
 

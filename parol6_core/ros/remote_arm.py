@@ -13,7 +13,6 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import Header
-from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from parol6_core import topics
@@ -21,6 +20,7 @@ from parol6_core.arm.kinematics import JOINTS
 from parol6_core.devices import Stopped
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array
+from parol6_core.ros.gripper import Jaws, jaws_request
 from parol6_core.ros.publishing import ros_time
 from parol6_core.ros.remote_joints import Reading, RosJoints
 from parol6_core.topics import SECOND
@@ -77,8 +77,12 @@ class RosArm:
         self._has_status, self._status = topic == topics.DRIVER_TRAJECTORY, _Status()
         if topic:
             self._goals = node.create_publisher(JointTrajectory, topic, 10)
-            self._gripper = node.create_client(SetBool, topic.rpartition("/")[0] + "/grip")
+            self._touches = self._last_used = self._goals
+            self._gripper = node.create_client(Jaws, topic.rpartition("/")[0] + "/jaws")
         if self._has_status:
+            self._touches = node.create_publisher(
+                JointTrajectory, topics.DRIVER_TOUCH_TRAJECTORY, 10
+            )
             node.create_subscription(DiagnosticStatus, topics.DRIVER_STATUS, self._on_status, 1)
 
     def joints(self) -> Array:
@@ -101,7 +105,8 @@ class RosArm:
                 f"within a minute of typing: {CONFIRM_COMMAND}"
             )
 
-    def move(self, q: Array, speed: float = 1.0) -> None:
+    def move(self, q: Array, speed: float = 1.0, touch: bool = False) -> None:
+        """With `touch`, the driver lets the tip alone come near things."""
         stops = self._stops
         if not speed > 0:
             raise Refusal(f"A move cannot have the speed {speed}. Give a share above 0, up to 1.")
@@ -110,7 +115,7 @@ class RosArm:
             raise Refusal("The arm is still following a target. Wait for it, or stop it.")
         way = np.abs(q - self._read().q)
         seconds = float((way / self._speeds).max()) / min(speed, 1)
-        goal = self._start(q, seconds, stops)
+        goal = self._start(q, seconds, stops, touch)
         try:
             self._await(goal, q, stops, max(2 * seconds, way.max() / _SLOWEST_RAD_S) + _SPARE_S)
         except Stopped:
@@ -130,20 +135,21 @@ class RosArm:
         return True
 
     def grip(self, opening: float) -> float:
-        """Through the service `grip` beside the topic, which only opens and closes fully."""
+        """Through the service `jaws` beside the topic."""
+        stops = self._stops
         self._require_listener()
-        if opening not in (0, 1):
-            raise Refusal(f"Over ROS the jaws cannot aim at {opening}. Give 0 or 1.")
         name = self._gripper.srv_name
         if not _soon(self._gripper.service_is_ready):
             raise Refusal(f"No node serves {name}. Start a driver that has a gripper.")
-        call = self._gripper.call_async(SetBool.Request(data=bool(opening == 0)))
+        self._require_no_stop_since(stops)
+        call = self._gripper.call_async(jaws_request(opening))
         if not _soon(call.done, _GRIP_S):
             raise Refusal(f"{name} has not answered in {_GRIP_S:.0f} s. Check its node.")
-        reply = call.result()
-        if not reply.success:
-            raise Refusal(reply.message)
-        if not (share := re.search(r"(\d+)% open", reply.message)):
+        self._require_no_stop_since(stops)
+        reply = call.result().result
+        if not reply.successful:
+            raise Refusal(reply.reason)
+        if not (share := re.search(r"(\d+)% open", reply.reason)):
             raise Refusal(f"{name} did not say how far the jaws are open. Use our driver's.")
         return int(share[1]) / 100
 
@@ -209,25 +215,29 @@ class RosArm:
                 "This arm has a driver of its own, which takes no commands from here. Move it and "
                 "stop it with that driver."
             )
-        if not _soon(self._goals.get_subscription_count):
+        if not all(_soon(line.get_subscription_count) for line in (self._goals, self._touches)):
             raise Refusal(f"No node takes {self._topic}. Start the simulation or the driver.")
 
     def _require_no_stop_since(self, stops: int) -> None:
         if self._stops != stops or self.held.is_set():
             raise Stopped("The arm was told to stop.")
 
-    def _start(self, q: Array, seconds: float, stops: int) -> str:
+    def _start(self, q: Array, seconds: float, stops: int, touch: bool = False) -> str:
         time_from_start = Duration(seconds=max(seconds, 0.01)).to_msg()
         point = JointTrajectoryPoint(positions=list(map(float, q)), time_from_start=time_from_start)
-        return self._send([point], lambda: self._require_no_stop_since(stops))
+        return self._send([point], lambda: self._require_no_stop_since(stops), touch)
 
-    def _send(self, points: list[Any], check: Callable[[], None] = lambda: None) -> str:
+    def _send(
+        self, points: list[Any], check: Callable[[], None] = lambda: None, touch: bool = False
+    ) -> str:
         """The goal's name. The lock keeps a stop from slipping between the check and the move."""
         with self._sending:
             check()
+            if points:  # A stop takes the last move's topic, on which it cannot overtake it.
+                self._last_used = self._touches if touch else self._goals
             self._stamp = max(time.time_ns(), self._stamp + 1)
             header = Header(stamp=ros_time(self._stamp), frame_id=uuid.uuid4().hex)
-            self._goals.publish(
+            self._last_used.publish(
                 JointTrajectory(header=header, joint_names=list(JOINTS), points=points)
             )
         return str(header.frame_id)

@@ -13,15 +13,18 @@ from parol6_core import topics
 from parol6_core.arm.trajectory import Waypoint
 from parol6_core.camera import Frame
 from parol6_core.errors import Refusal
+from parol6_core.ros.gripper import serve_gripper
 from parol6_core.ros.publishing import ArmPublisher, CameraPublisher, ros_time
 from parol6_core.ros.runtime import DISCOVERY_S, LATCHED, Finished, parameters, require_alone, run
+from parol6_core.ros.services import Services
 from parol6_core.schema import Schema
 from parol6_core.topics import SECOND, nanoseconds
+from parol6_sim.bench_stage import BenchStage, open_bench
 from parol6_sim.config import load_config
 from parol6_sim.dynamics import RATE_HZ
 from parol6_sim.feed import Feed
 from parol6_sim.recipe import Recipe, prepare
-from parol6_sim.stages import CellStage, Stage, Studio, open_cell
+from parol6_sim.stages import Stage, Studio, open_cell
 
 _BATCH = 8
 _MATCH_PATIENCE_S = 2.0
@@ -48,14 +51,19 @@ class Parameters(Schema):
     target: str | None = None
     cell: str | None = None
     session: str | None = None
+    objects: int | None = None
+    """With it, the cell is the picking bench."""
 
     @model_validator(mode="after")
     def _one_world(self) -> "Parameters":
         of_studio = {"config", "renderer", "calibration", "store", "color"}
-        of_cell = {"target", "cell", "session"}
+        of_cell = {"target", "cell", "session", "objects"}
         for name in sorted(self.model_fields_set & (of_studio if self.cell_mode else of_cell)):
             having = "with" if self.cell_mode else "without"
             raise ValueError(f"{name} means nothing {having} cell_mode. Leave it out.")
+        for name in sorted(self.model_fields_set & {"target", "session", "labels"}):
+            if self.objects is not None:
+                raise ValueError(f"{name} means nothing with objects. Leave it out.")
         if self.cell_mode and self.mode != "live":
             raise ValueError("only the live simulation runs a cell. Leave out mode or cell_mode.")
         return self
@@ -138,6 +146,9 @@ class Live:
         stage.frames(self._dynamics.state()[0])  # Load the kernels before the clock runs.
         self._epoch, self._started, self._steps = time.time_ns(), time.monotonic(), 0
         node.create_subscription(JointTrajectory, topics.SIM_TRAJECTORY, self._on_trajectory, 10)
+        self._services = Services(node)
+        if isinstance(stage, BenchStage):
+            serve_gripper(self._services, stage.grip)
         node.create_timer(1 / RATE_HZ, self._catch_up)
         node.get_logger().info(f"Live. Send trajectories to {topics.SIM_TRAJECTORY}.")
 
@@ -173,6 +184,7 @@ class Live:
                 self._scene.arm.publish([self._now], q[None], velocities[None])
             if shoots:
                 self._scene.show(self._now, self._stage.frames(q))
+        self._services.answer(self._services.finished())
 
     def _is_turn(self, rate: float) -> bool:
         return self._steps * rate // RATE_HZ > (self._steps - 1) * rate // RATE_HZ
@@ -185,14 +197,18 @@ def _start(node: Node) -> Generator | Live:
         include={"samples", "seed", "labels", "meshes", "renderer", "calibration", "store", "color"}
     )
     config = load_config(settings.config, **options)
-    world = (
-        open_cell(config, settings.cell_mode, settings.target, settings.cell, settings.session)
-        if settings.cell_mode
-        else prepare(config)
-    )
+    world: Stage | Recipe
+    if not settings.cell_mode:
+        world = prepare(config)
+    elif settings.objects is None:
+        world = open_cell(
+            config, settings.cell_mode, settings.target, settings.cell, settings.session
+        )
+    else:
+        world = open_bench(config, settings.cell_mode, settings.cell, settings.objects)
     time.sleep(max(0.0, created + DISCOVERY_S - time.monotonic()))
     require_alone(node, topics.JOINT_STATES)
-    if isinstance(world, CellStage):
+    if not isinstance(world, Recipe):
         return Live(node, world, settings)
     if settings.mode == "live":
         return Live(node, Studio(world), settings)

@@ -19,7 +19,7 @@ from parol6_core.poses import Array
 from parol6_sim.cell import SimCell
 from parol6_sim.cell.faults import REPEATABILITY_RAD
 from parol6_sim.config import Config
-from parol6_sim.dynamics import Dynamics
+from parol6_sim.dynamics import Dynamics, Motors
 from parol6_sim.recipe import Recipe
 
 
@@ -32,7 +32,7 @@ class Stage(Protocol):
     camera_rate: float
     """Frames a second, unless the user chooses."""
 
-    def dynamics(self) -> Dynamics: ...
+    def dynamics(self) -> Motors: ...
 
     def frames(self, q: Array) -> list[Frame]:
         """What each camera sees, given the angles that the dynamics report now."""

@@ -1,7 +1,7 @@
 """The simulated cell with objects on its table, behind the arm and camera protocols."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +25,7 @@ from parol6_sim.dynamics import RATE_HZ
 from parol6_sim.randomization.solids import unit_mesh
 from parol6_sim.render.scene import Material, Thing
 
-MAX_ITEMS = 10
+MAX_ITEMS, USUAL_ITEMS = 10, 3
 FIRST_ITEM_LABEL = 10
 _AREA_M = ((0.17, -0.1), (0.3, 0.07))
 """Where the objects' centres fall."""
@@ -94,6 +94,13 @@ class Bench:
         positions = {body: self.physics.pose_of(body)[:3, 3] for body in self.items}
         return [self.items[body] for body, p in positions.items() if not area.outside(p)[:2].any()]
 
+    def tally(self) -> str:
+        """What has truly happened, whatever a picker believes."""
+        placed, where = self.placed(), "In the bin" if self.sim.cell.bin else "At the place"
+        names = f": {', '.join(item.name for item in placed)}" if placed else ""
+        touched = f" The arm has touched {', '.join(sorted(self.contacts))}." * bool(self.contacts)
+        return f"{where}, {len(placed)} of {len(self.items)} objects{names}.{touched}"
+
     def things(self) -> list[Thing]:
         """All but the arm's links."""
         jaws = self.sim.chain.forward(self.physics.q, "tool0") @ jaw_poses(self.physics.opening_m)
@@ -133,23 +140,28 @@ class Bench:
         for number, share in enumerate([*(1 - np.cos(phases)) / 2, *[1.0] * _SETTLE_STEPS]):
             self.step(start + share * (end - start))
             if number % _SETTLE_STEPS == 0:
-                self.contacts |= {
-                    n for n, body in self._fixed.items() if self.physics.arm_touches(body)
-                }
+                self.note_contacts()
+
+    def note_contacts(self) -> None:
+        self.contacts |= {n for n, body in self._fixed.items() if self.physics.arm_touches(body)}
 
     def follow(self, q: Array) -> bool:
         self.move(q)
         return True
 
     def grip(self, opening: float) -> float:
-        """It ends when the jaws stand, on their target or on an object."""
+        for _ in self.gripping(opening):
+            self.step(self.sim.joints.reported)
+        return self.physics.opening_m / STROKE_M
+
+    def gripping(self, opening: float) -> Iterator[int]:
+        """Make a step for each item. It ends when the jaws stand, on their target or an object."""
         self.physics.aim_jaws(opening * STROKE_M)
         for _ in range(round(40 * STROKE_M / JAW_SPEED_M_S)):
             before = self.physics.opening_m
-            self.wait(0.05)
+            yield from range(RATE_HZ // 20)
             if abs(self.physics.opening_m - before) < 1e-4:
                 break
-        return self.physics.opening_m / STROKE_M
 
     def stop(self) -> None:
         """It is never under way."""

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from cv_bridge import CvBridge
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Point, PoseWithCovarianceStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
 from parol6_calib.live.desk import Desk, Equipment, State
-from parol6_calib.live.figures import Figure, figures
+from parol6_calib.live.figures import figures
 from parol6_calib.live.lookout import Glimpse
 from parol6_calib.live.settings import Settings
 from parol6_calib.live.tree import BASE, FLANGE, HOLDERS, MARKER, Tree, optical_name
@@ -28,8 +28,9 @@ from parol6_core import decoding, topics
 from parol6_core.arm.body import load_body
 from parol6_core.arm.describe import FixedFrame
 from parol6_core.errors import Refusal
-from parol6_core.poses import Array, pose, to_xyz_quat
+from parol6_core.poses import Array, pose
 from parol6_core.results import HandEyeResult, TcpResult
+from parol6_core.ros.drawing import markers, set_pose
 from parol6_core.ros.publishing import ros_time, tf_message
 from parol6_core.ros.remote_arm import RosArm
 from parol6_core.ros.remote_camera import RosImager
@@ -47,20 +48,9 @@ _LEVELS = {"failed": DiagnosticStatus.ERROR, "cancelled": DiagnosticStatus.WARN}
 
 def _pose(frame: str, stamp: int, T: Array, covariance: Array) -> Any:
     message = PoseWithCovarianceStamped(header=Header(stamp=ros_time(stamp), frame_id=frame))
-    p, r = message.pose.pose.position, message.pose.pose.orientation
-    p.x, p.y, p.z, r.x, r.y, r.z, r.w = to_xyz_quat(T).tolist()
+    set_pose(message.pose.pose, T)
     message.pose.covariance = covariance.ravel()
     return message
-
-
-def _marker(figure: Figure) -> Any:
-    marker = Marker(header=Header(frame_id=figure.frame), ns=figure.name, frame_locked=True)
-    marker.type = Marker.LINE_LIST if figure.lines else Marker.SPHERE_LIST
-    marker.points = [Point(x=x, y=y, z=z) for x, y, z in figure.points.tolist()]
-    marker.scale.x = 0.0015 if figure.lines else 0.008
-    marker.scale.y = marker.scale.z = 0.0 if figure.lines else marker.scale.x
-    marker.color.r, marker.color.g, marker.color.b, marker.color.a = (*figure.color, 1.0)
-    return marker
 
 
 class Frames:
@@ -113,8 +103,7 @@ class Results:
             self._latch("~/hand_eye/", self._of_hand_eye(state.hand_eye) if state.hand_eye else {})
         if state.tcp is not self._state.tcp:
             self._latch("~/tcp/", self._of_tcp(state.tcp) if state.tcp else {})
-        drawn = map(_marker, figures(state, self._target, tree.camera_frame(optical)))
-        self._markers.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *drawn]))
+        self._markers.publish(markers(figures(state, self._target, tree.camera_frame(optical))))
         self._state, self._layout = state, layout
         values = {"state": state.phase, "views": len(state.views), "touches": len(state.touches)}
         self._status.publish(

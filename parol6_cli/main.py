@@ -18,7 +18,9 @@ from parol6_cli import (
     extract,
     gap,
     generate,
+    grasp,
     meshes,
+    pick,
     record,
     verify,
 )
@@ -38,6 +40,8 @@ app.command()(export.export)
 app.command()(extract.extract)
 app.command()(record.record)
 app.command()(gap.gap)
+app.command()(grasp.grasp)
+app.command()(pick.pick)
 app.command()(doctor.doctor)
 app.add_typer(arm.app, name="arm")
 app.add_typer(calibrate.app, name="calibrate")

@@ -1,15 +1,27 @@
-"""RViz's configuration, for any cameras."""
+"""RViz's configuration, for any cameras, and the figures that it can draw."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
 from parol6_core.files import packaged
+from parol6_core.poses import Array
 
 _IMAGE = "rviz_default_plugins/Image"
 _MARKERS = "rviz_default_plugins/MarkerArray"
 _MAX_PANELS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    name: str
+    frame: str
+    points: Array
+    color: tuple[float, float, float]
+    lines: bool = False
+    """Whether each pair of points is a line. Otherwise each point is a ball."""
 
 
 def rviz_config(image_topics: Sequence[str], marker_topics: Sequence[str] = ()) -> dict[str, Any]:

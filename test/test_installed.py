@@ -46,7 +46,7 @@ def test_the_colcon_build_has_the_command_the_nodes_and_their_data(
     )
     assert where.startswith(str(prefix))
     launches = {path.name.split(".")[0] for path in prefix.glob("share/parol6_sim/launch/*.py")}
-    assert launches == {"calibrate", "capture", "generate", "replay", "view"}
+    assert launches == {"calibrate", "capture", "generate", "pick", "replay", "view"}
     for script, settings in (
         ("sim_node", ["samples:=12", "seed:=3", "labels:='depth,mask'"]),
         ("capture_node", [f"out:={tmp_path}"]),
@@ -92,6 +92,18 @@ def test_calibrate_launch_starts_the_cell_and_the_node_or_refuses(launch, observ
     run = launch("calibrate.launch.py", "robot:=parol6", "rviz:=false")
     assert run.wait() == 1
     assert "needs cell:=FILE" in run.output
+
+
+def test_pick_launch_calibrates_the_bench_and_picks_or_refuses(launch, observer):
+    run = launch("pick.launch.py", "objects:=1", "rviz:=false")
+    wait_until(lambda: "Ready." in run.output and "Live." in run.output, timeout=300)
+    observer.until(lambda: observer.call("detect", "parol6_pick").success)
+    assert observer.call("pick", "parol6_pick").success
+    observer.until(lambda: "In the bin, 1 of 1" in run.output)
+    assert run.stop() == 0
+    run = launch("pick.launch.py", "robot:=parol6", "rviz:=false")
+    assert run.wait() == 1
+    assert "needs calibration:=FILE" in run.output
 
 
 def test_the_rviz_file_shows_the_default_cameras_and_adapts_to_others():

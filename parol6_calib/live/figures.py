@@ -1,7 +1,6 @@
 """What RViz draws of a calibration: the samples, the camera, the target and the tip."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,19 +8,10 @@ from parol6_calib.live.desk import State
 from parol6_calib.live.tree import BASE, TARGET, TIP
 from parol6_calib.targets import Target, sheet_corners
 from parol6_core.poses import Array
+from parol6_core.rviz import Figure
 
 _BLUE, _GREEN, _ORANGE = (0.3, 0.6, 1.0), (0.1, 0.85, 0.3), (1.0, 0.6, 0.1)
 _FRUSTUM_M = 0.08
-
-
-@dataclass(frozen=True, eq=False)
-class Figure:
-    name: str
-    frame: str
-    points: Array
-    color: tuple[float, float, float]
-    lines: bool = False
-    """Whether each pair of points is a line. Otherwise each point is a ball."""
 
 
 def figures(state: State, target: Target, camera_frame: str) -> Iterator[Figure]:

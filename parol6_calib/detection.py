@@ -37,10 +37,10 @@ class Detection:
     pixels: Array
 
 
-def read_image(path: Path) -> Array:
-    """In grey, as the sensor gave it: a rotation tag would turn the camera's axes."""
+def read_image(path: Path, kind: int = cv2.IMREAD_GRAYSCALE) -> Array:
+    """As the sensor gave it: a rotation tag would turn the camera's axes."""
     content = np.frombuffer(read_bytes(path, MAX_IMAGE_BYTES), np.uint8)
-    flags = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION
+    flags = kind | cv2.IMREAD_IGNORE_ORIENTATION
     image = cv2.imdecode(content, flags) if content.size else None
     if image is None:
         raise Refusal(f"{path} is not a whole image. Save it again as PNG or JPEG.")

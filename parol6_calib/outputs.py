@@ -7,8 +7,10 @@ from pathlib import Path
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath, read_yaml, write_together
 
-# What tells each kind of file that we write: a report, a launch file or URDF, and a board.
-_SIGNATURE = re.compile(rb"<title>\S+ calibration|is the MOUNT frame|parol6 calibrate board")
+# What tells each kind of file that we write: a report, a launch file or URDF, a board, and grasps.
+_SIGNATURE = re.compile(
+    rb"<title>\S+ calibration|is the MOUNT frame|parol6 calibrate board|Software\0parol6 grasp"
+)
 
 
 def result_path(out: StrPath, key: str) -> Path:

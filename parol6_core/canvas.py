@@ -37,6 +37,13 @@ class Canvas:
                 _SHIFT,
             )
 
+    def shade(self, corners: Array, color: Color, opacity: float) -> None:
+        """A convex polygon, through which the image shows."""
+        if len(fixed := self._fixed(corners)) > 2:
+            filled = self.image.copy()
+            cv2.fillConvexPoly(filled, np.array(fixed, np.int32), color, cv2.LINE_AA, _SHIFT)
+            cv2.addWeighted(filled, opacity, self.image, 1 - opacity, 0, self.image)
+
     def axes(self, camera: Camera, T_camera_frame: Array, length: float) -> None:
         """x red, y green, z blue."""
         origin = T_camera_frame[:3, 3]

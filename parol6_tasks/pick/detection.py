@@ -1,6 +1,6 @@
 """Objects in a frame, each with a mask and an oriented box. The default detector needs no model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -102,7 +102,8 @@ def detect_by_depth(top: Tabletop) -> list[Found]:
                 and points[:, 2].max() < _TALLEST_M
                 and np.ptp(points, axis=0).max() < _LONGEST_M
             ):
-                found.append(Found(rows, columns, area / (area + 2 * _LEAST_AREA_M2)))
+                thing = Found(rows, columns, area / (area + 2 * _LEAST_AREA_M2))
+                found.append(replace(thing, score=thing.score / 2) if thing.cut_off(top) else thing)
     return sorted(found, key=lambda thing: -thing.score)[:MAX_OBJECTS]
 
 
@@ -111,7 +112,7 @@ def _cut_at_necks(region: Array) -> list[tuple[Array, ...]]:
     solid = np.pad(region, 1).astype(np.uint8)
     # Holes in the depth would pass for necks.
     outlines = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    cv2.drawContours(solid, outlines, -1, 1, cv2.FILLED)
+    cv2.drawContours(solid, outlines, -1, (1,), cv2.FILLED)
     inward = cv2.distanceTransform(solid, cv2.DIST_L2, 5)[1:-1, 1:-1]
     for level in inward.max() * _NECKS:
         count, labels = cv2.connectedComponents((inward > level).view(np.uint8))

@@ -19,9 +19,12 @@ from parol6_cli import (
     gap,
     generate,
     grasp,
+    ik,
+    leader,
     meshes,
     pick,
     record,
+    teleop,
     verify,
 )
 from parol6_core.errors import Refusal
@@ -42,9 +45,12 @@ app.command()(record.record)
 app.command()(gap.gap)
 app.command()(grasp.grasp)
 app.command()(pick.pick)
+app.command()(teleop.teleop)
 app.command()(doctor.doctor)
 app.add_typer(arm.app, name="arm")
 app.add_typer(calibrate.app, name="calibrate")
+app.add_typer(ik.app, name="ik")
+app.add_typer(leader.app, name="leader")
 app.add_typer(meshes.app, name="meshes")
 
 

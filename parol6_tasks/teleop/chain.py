@@ -47,7 +47,7 @@ class LinkTable(Schema):
 
 
 class Chain:
-    """Angles `q` (..., joints) are in radians and leave out the fixed joints. Lengths are metres."""
+    """Angles `q` (..., joints) are radians, without the fixed joints. Lengths are metres."""
 
     def __init__(self, links: Sequence[Link]) -> None:
         self.links = list(links)

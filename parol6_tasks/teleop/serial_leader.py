@@ -9,7 +9,7 @@ from parol6_core.errors import Refusal
 from parol6_core.extras import import_extra
 from parol6_core.files import StrPath
 from parol6_tasks.teleop.exoskeleton import load_exoskeleton
-from parol6_tasks.teleop.leader import Hand
+from parol6_tasks.teleop.leader import Hand, Silent
 from parol6_tasks.teleop.serial_stream import Line, Stream
 
 _POLL_S = 0.05
@@ -37,7 +37,7 @@ class SerialLeader:
         self._ended: str | None = f"{port} is not open. Use the leader in a `with` block."
 
     def __enter__(self) -> "SerialLeader":
-        serial = import_extra("serial", "A leader on a serial port", package="pyserial")
+        serial = import_extra("serial", "A leader on a serial port", "pyserial")
         baud = self.exoskeleton.baud
         try:
             device = serial.Serial(self.port, baud, timeout=_POLL_S, exclusive=True)
@@ -62,10 +62,17 @@ class SerialLeader:
         with self._lock:
             return self._live().hand(time.monotonic())
 
-    def line(self) -> Line:
+    def wait_for_line(self, timeout_s: float) -> Line:
         """The newest counts, even those that `read` would not accept."""
-        with self._lock:
-            return self._live().line(time.monotonic())
+        deadline = time.monotonic() + timeout_s
+        while True:
+            try:
+                with self._lock:
+                    return self._live().line(time.monotonic())
+            except Silent:
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(_POLL_S)
 
     def _live(self) -> Stream:
         if self._ended:

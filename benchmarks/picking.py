@@ -1,7 +1,6 @@
 """Picking on the bench, with calibrations from guided sessions: python -m benchmarks.picking"""
 
 import sys
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -12,25 +11,18 @@ from itertools import product
 import numpy as np
 
 from benchmarks.processes import row
-from benchmarks.sessions import MODES, guided
-from parol6_calib.hand_eye import solve
+from benchmarks.sessions import MODES
 from parol6_core.camera import Camera
 from parol6_core.errors import Refusal
 from parol6_core.guard import Guard, GuardedArm
 from parol6_sim.cell import SimCell
 from parol6_sim.cell.bench import Bench
+from parol6_tasks.pick.demonstration import simulated_calibration
 from parol6_tasks.pick.picker import Picker
 
 FIRST_SEED, CELLS, SCENES_EACH = 1000, 10, 10
 """Seeds under 1000 were used for tuning."""
 CLUTTER = 5
-
-
-def session_result(mode: str, seed: int):
-    with tempfile.TemporaryDirectory() as folder:
-        session = guided(SimCell(mode, seed), folder)[0]
-        session.run()
-        return solve([session.album.session()])[0].result
 
 
 def picker_for(bench: Bench, result, method: str) -> Picker:
@@ -54,7 +46,7 @@ def clear_table(bench: Bench, picker: Picker, attempts: int) -> Counter:
 
 def one_cell(case: tuple[str, int]) -> dict[tuple[str, int], Counter]:
     mode, seed = case
-    result, tallies = session_result(mode, seed), {}
+    result, tallies = simulated_calibration(mode, seed), {}
     # The uncalibrated arm is told that it may go near the table, which the product would refuse.
     drawn = SimCell(mode, seed).as_drawn().model_copy(update={"joint_offsets_sigma_rad": [0.0] * 6})
     setups = [(name, count) for name in ("cloud", "geometric") for count in (1, CLUTTER)]

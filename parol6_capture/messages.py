@@ -1,21 +1,24 @@
-"""Decode serialised ROS messages, without ROS."""
+"""Decode and make serialised ROS messages, without ROS."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
+import numpy as np
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from parol6_capture.layout import Stream
 from parol6_core.camera import Frame
 from parol6_core.decoding import Unusable, pixels
+from parol6_core.devices import Photo
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array
-from parol6_core.topics import Message, nanoseconds
+from parol6_core.topics import JOINT_STATES, SECOND, Message, info_topic, nanoseconds
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+JOINT_STATE = "sensor_msgs/msg/JointState"
 STRING = "std_msgs/msg/String"
 
 
@@ -39,8 +42,41 @@ def decode(message: Message, *types: str) -> Any:
 
 
 def text_message(topic: str, time: int, text: str) -> Message:
-    data = typestore().serialize_cdr(typestore().types[STRING](text), STRING)
-    return Message(topic, STRING, time, bytes(data))
+    return _message(topic, STRING, time, data=text)
+
+
+def joints_message(time: int, angles: Mapping[str, float]) -> Message:
+    fields = {"name": list(angles), "position": np.array([*angles.values()])}
+    none = {"velocity": np.empty(0), "effort": np.empty(0)}
+    return _message(JOINT_STATES, JOINT_STATE, time, header=_header(time, ""), **fields, **none)
+
+
+def photo_messages(topic: str, frame: str, time: int, photo: Photo) -> Iterator[Message]:
+    """The camera_info, if the lens is known, and the colour image, as they arrive at `time`."""
+    height, width = photo.color.shape[:2]
+    common = {"header": _header(photo.stamp, frame), "height": height, "width": width}
+    if camera := photo.camera:
+        whole = typestore().types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
+        lens = {"distortion_model": camera.model, "d": np.array(camera.coefficients)}
+        lens |= {"k": camera.K.ravel(), "r": np.eye(3).ravel(), "p": camera.P.ravel()}
+        rest = {"binning_x": 0, "binning_y": 0, "roi": whole}
+        yield _message(
+            info_topic(topic), "sensor_msgs/msg/CameraInfo", time, **common, **lens, **rest
+        )
+    form = {"encoding": "rgb8", "is_bigendian": 0, "step": 3 * width}
+    yield _message(topic, IMAGE, time, **common, **form, data=photo.color.ravel())
+
+
+def _header(time: int, frame: str) -> Any:
+    types = typestore().types
+    return types["std_msgs/msg/Header"](
+        types["builtin_interfaces/msg/Time"](*divmod(time, SECOND)), frame
+    )
+
+
+def _message(topic: str, kind: str, time: int, **fields: Any) -> Message:
+    data = typestore().serialize_cdr(typestore().types[kind](**fields), kind)
+    return Message(topic, kind, time, bytes(data))
 
 
 def stamp(content: Any) -> int:

@@ -169,7 +169,7 @@ def open_dataset(folder: StrPath) -> Dataset:
         if row < _ROWS_FOR_PRECISION:
             decimals = max(decimals, *(_decimals(cells[column]) for column in numeric[1:]))
 
-    rows = np.array(values).reshape(-1, len(numeric))
+    rows = np.frombuffer(values).reshape(-1, len(numeric))
     chain = manifest.robot.chain if manifest else load_chain()
     cameras: list[CameraRecord | None] = [*manifest.cameras] if manifest else [None] * count
     dataset = Dataset(

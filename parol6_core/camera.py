@@ -107,6 +107,12 @@ class Camera:
         fx, fy, cx, cy, *d = lens.tolist()
         return Camera(self.width, self.height, fx, fy, cx, cy, tuple(d), self.model)
 
+    def every(self, step: int) -> "Camera":
+        """The camera of `image[::step, ::step]`."""
+        width, height = (-(-side // step) for side in (self.width, self.height))
+        fx, fy, cx, cy = (value / step for value in (self.fx, self.fy, self.cx, self.cy))
+        return Camera(width, height, fx, fy, cx, cy, self.d, self.model)
+
     def rounded(self) -> "Camera":
         """For a file."""
         return self.with_lens(self.lens.round(9) + 0.0)

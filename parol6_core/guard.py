@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +28,10 @@ _PADDING_M = 0.01  # Collision shapes may stand out from the drawn ones.
 _LIMIT_TOLERANCE = 5e-4  # Two motor steps: an arm that was sent to a limit may report past it.
 _TABLE = "the table"
 _OPAQUE = 3  # PyBullet's groups for moving and for fixed bodies.
+
+
+Touch = bool | Literal["table"]
+"""Whether the tip may touch things; or the table alone."""
 
 
 class Unsafe(Refusal):
@@ -81,6 +86,7 @@ class Guard:
             self._watched(len(cell.mounted)), key=lambda pair: (pair.j5 != 0, pair.j5)
         )
         self._clearances = np.array([pair.clearance for pair in self._pairs])
+        self._at_table = np.array([pair.other.name == _TABLE for pair in self._pairs])
         self._of_tip = np.array([pair.of_tip for pair in self._pairs])
         radii = [np.linalg.norm(mesh.vertices, axis=1).max() for mesh in self.body.meshes]
         reaches = {
@@ -95,7 +101,7 @@ class Guard:
             radius, joints = reaches.get(pair.moving, radii[link]), slice(pair.first_joint, link)
             levers[joints] = along[link - 1] - along[joints] + radius + _PADDING_M
 
-    def objection(self, start: ArrayLike, end: ArrayLike, touch: bool = False) -> str | None:
+    def objection(self, start: ArrayLike, end: ArrayLike, touch: Touch = False) -> str | None:
         """Why the straight way in joint space is unsafe, or None. With `touch` the tip may touch.
 
         An arm that starts too near something, or outside the cell's limits, may move away.
@@ -111,10 +117,10 @@ class Guard:
         )
         if outside := self._outside(end, lower - 1e-9, upper + 1e-9):
             return outside
-        watched = np.flatnonzero(~(self._of_tip & touch))
+        watched = np.flatnonzero(~self._waived(touch))
         # No point of a pair moves further than this, relative to the other, over the whole way.
         sweeps = np.maximum(self._levers[watched] @ np.abs(end - start), 1e-12)
-        ahead = np.clip(sweeps, _STEP_M, _FAR_AHEAD_M)
+        ahead = np.minimum(sweeps + 1.1 * _STEP_M, _FAR_AHEAD_M)
         gaps = self._gaps(start, watched, ahead)
         needed = np.minimum(self._clearances[watched], gaps - 1e-6)
         due, share = np.maximum(gaps - needed, _STEP_M) / sweeps, 0.0
@@ -131,11 +137,11 @@ class Guard:
             due[now] = share + np.maximum(slack, _STEP_M) / sweeps[now]
         return None
 
-    def is_clear(self, q: Array, touch: bool = False, spare: float = 0.0) -> bool:
+    def is_clear(self, q: Array, touch: Touch = False, spare: float = 0.0) -> bool:
         """Whether a pose keeps every clearance, with `spare` metres (up to 0.02) over."""
         if not ((q >= self.limits[:, 0]) & (q <= self.limits[:, 1])).all():
             return False
-        watched = np.flatnonzero(~(self._of_tip & touch))
+        watched = np.flatnonzero(~self._waived(touch))
         clearances = self._clearances[watched]
         return bool((self._gaps(q, watched) >= clearances + spare * (clearances > 0)).all())
 
@@ -149,7 +155,7 @@ class Guard:
         return f"{pair.moving.name} {'is too near' if pair.j5 else near} {pair.other.name}"
 
     def route(
-        self, start: Array, end: Array, through: Sequence[Array] = (), touch: bool = False
+        self, start: Array, end: Array, through: Sequence[Array] = (), touch: Touch = False
     ) -> list[Array] | None:
         """Waypoints that end in `end`: straight, or by way of one of `through`. None if blocked."""
         for way in ([end], *([via, end] for via in through)):
@@ -173,6 +179,9 @@ class Guard:
             physicsClientId=self._arm.client,
         )
         return any(hit[0] >= 0 for hit in hits)
+
+    def _waived(self, touch: Touch) -> Array:
+        return self._of_tip & (self._at_table if touch == "table" else bool(touch))
 
     def _outside(self, q: Array, lower: Array, upper: Array) -> str | None:
         for joint in np.flatnonzero((q < lower) | (q > upper)):
@@ -250,7 +259,7 @@ class GuardedArm:
         self.guard, self._arm, self._move_touching = guard, arm, move_touching
         self.joints, self.grip, self.stop = arm.joints, arm.grip, arm.stop
 
-    def move(self, q: Array, speed: float = 1.0, touch: bool = False) -> None:
+    def move(self, q: Array, speed: float = 1.0, touch: Touch = False) -> None:
         """With `touch`, the tip alone may come near things, and touch them."""
         self._require_safe(q, touch)
         try:
@@ -259,7 +268,7 @@ class GuardedArm:
             self._arm.stop()
             raise
 
-    def follow(self, q: Array, touch: bool = False) -> bool:
+    def follow(self, q: Array, touch: Touch = False) -> bool:
         self._require_safe(q, touch)
         return self._arm.follow(q)
 

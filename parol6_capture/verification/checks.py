@@ -20,7 +20,7 @@ from parol6_core.poses import Array, difference, from_xyz_quat
 POSITION_TOLERANCE_M = 1e-5
 ANGLE_TOLERANCE_RAD = 1e-4
 _FEWEST_DECIMALS = 4  # Rounding excuses no more error than it does at four decimals.
-_BATCH = 20_000
+_BATCH = 2000
 
 
 @dataclass(frozen=True, eq=False)

@@ -122,6 +122,8 @@ def shape_mesh(shape: Shape) -> Mesh:
         mesh = trimesh.creation.box(shape.size)
     elif shape.kind == "cylinder":
         mesh = trimesh.creation.cylinder(*shape.size, sections=_SECTIONS)
+    elif shape.kind == "capsule":
+        mesh = trimesh.creation.capsule(shape.size[1], shape.size[0], count=[8, 8])
     else:
         mesh = trimesh.creation.icosphere(subdivisions=3, radius=shape.size[0])
     return Mesh(transform(shape.T_link_shape, mesh.vertices), np.array(mesh.faces, np.int64))

@@ -27,7 +27,7 @@ _SIZES = {
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """A box (size), cylinder (radius, length), sphere (radius) or mesh (scale) on a link."""
+    """A box (size), cylinder or capsule (radius, length), sphere (radius) or mesh (scale)."""
 
     kind: str
     size: tuple[float, ...]

@@ -61,10 +61,10 @@ def _arc(radius: float, length: float, angle: float) -> list[Shape]:
     turns = np.linspace(-angle / 2, angle / 2, 7)
     points: Array = length / angle * np.column_stack([np.sin(turns), np.cos(turns), 0 * turns])
     points -= points.mean(axis=0)
-    shapes = [Shape("sphere", (radius,), pose(np.eye(3), point)) for point in points]
+    shapes = []
     for a, b in pairwise(points):
         T = look_at((a + b) / 2, b, (0, 0, 1))
-        shapes.append(Shape("cylinder", (radius, float(np.linalg.norm(b - a))), T))
+        shapes.append(Shape("capsule", (radius, float(np.linalg.norm(b - a))), T))
     return shapes
 
 

@@ -22,7 +22,7 @@ _JAW_FRICTION, _FRICTION = 1.2, 0.6  # PyBullet multiplies those of the two that
 _KINDS = {
     "box": pybullet.GEOM_BOX,
     "cylinder": pybullet.GEOM_CYLINDER,
-    "sphere": pybullet.GEOM_SPHERE,
+    "capsule": pybullet.GEOM_CAPSULE,
 }
 
 
@@ -110,7 +110,12 @@ class Physics:
             mass_kg, solid, -1, place[:3], place[3:], physicsClientId=self.client
         )
         pybullet.changeDynamics(
-            body, -1, lateralFriction=_FRICTION, rollingFriction=3e-4, physicsClientId=self.client
+            body,
+            -1,
+            lateralFriction=_FRICTION,
+            rollingFriction=3e-4,
+            activationState=pybullet.ACTIVATION_STATE_ENABLE_SLEEPING,
+            physicsClientId=self.client,
         )
         return int(body)
 

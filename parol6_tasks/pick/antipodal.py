@@ -6,15 +6,13 @@ from parol6_core.arm.mesh import unit
 from parol6_core.poses import Array, difference, pose
 from parol6_tasks.pick.detection import Found
 from parol6_tasks.pick.grasp import Grasp
-from parol6_tasks.pick.jaws import Fit, fit, openings
+from parol6_tasks.pick.jaws import Fit, fit, holds, openings
 from parol6_tasks.pick.relief import Cloud, Relief
 from parol6_tasks.pick.tabletop import Tabletop
 
 _SEEDS = 150
 _TILTS = np.radians([0, -15, 15, -35, 35])
 _INSIDE_M = 0.005
-_FRICTION_CONE = np.cos(np.radians(45))
-_LEAST_BITE_M = 0.005
 _KEPT, _SAME_M, _SAME_RAD = 16, 0.008, np.radians(12)
 _HALF_TURN = np.diag([1.0, -1, -1, 1])
 
@@ -53,14 +51,13 @@ def _candidates(cloud: Cloud) -> Array:
 def _centred(T: Array, cloud: Cloud) -> Array:
     fits = fit(T, cloud)
     T[:, :3, 3] += T[:, :3, 1] * ((fits.low + fits.high) / 2)[:, None]
-    return T[fits.squareness > _FRICTION_CONE]
+    return T[holds(fits)]
 
 
 def _scores(T: Array, fits: Fit, cloud: Cloud) -> Array:
     """0 or NaN for a grasp that would fail."""
     play = (openings(T, fits) - (fits.high - fits.low)) / 2
     lever = np.abs(((cloud.centre - T[:, :3, 3]) * T[:, :3, 2]).sum(axis=1))
-    sound = (fits.squareness > _FRICTION_CONE) & (fits.bite >= _LEAST_BITE_M) & (fits.foreign < 0.1)
     factors = [
         fits.squareness**4,
         np.exp(-((fits.skew / 0.01) ** 2)),
@@ -69,7 +66,7 @@ def _scores(T: Array, fits: Fit, cloud: Cloud) -> Array:
         np.exp(-((lever / 0.035) ** 2)),
         T[:, 2, 0] ** 2,
     ]
-    return np.asarray(sound * np.prod(factors, axis=0))
+    return np.asarray(holds(fits) * np.prod(factors, axis=0))
 
 
 def _distinct(T: Array, scores: Array) -> list[int]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from parol6_core.arm.tools import swept_jaws
-from parol6_core.camera import View
+from parol6_core.camera import Camera, View
 from parol6_core.guard import Guard
 from parol6_core.poses import Array, pose
 from parol6_sim.randomization.solids import unit_mesh
@@ -28,33 +28,38 @@ class ArmMask:
             self._carried.append((pose(np.eye(3), centre), size))
 
     def without_arm(self, top: Tabletop, q: Array, T_base_camera: Array) -> Tabletop:
-        """`q` is as reported. Things well before or behind the arm are kept."""
-        true, lens = q + self._guard.offsets, top.camera.lens
-        lens[:2], lens[2:4] = lens[:2] / _COARSER, (lens[2:4] + 0.5) / _COARSER - 0.5 + _BORDER
-        height, width = (-(-side // _COARSER) + 2 * _BORDER for side in top.z.shape)
-        camera = replace(top.camera.with_lens(lens), width=width, height=height, d=top.camera.d)
+        """Things well before or behind the arm are kept."""
+        nearest, furthest = self.depth_range(top.camera, q, T_base_camera)
+        return replace(top, ignored=(top.z > nearest - _MARGIN_M) & (top.z < furthest + _MARGIN_M))
+
+    def depth_range(self, camera: Camera, q: Array, T_base_camera: Array) -> list[Array]:
+        """The arm's least and greatest depth around each pixel; the greatest is 0 away from it.
+
+        `q` is as reported.
+        """
+        coarse = camera.every(_COARSER)
+        shift, grown = _BORDER - (_COARSER - 1) / (2 * _COARSER), 2 * _BORDER
+        coarse = replace(
+            coarse,
+            width=coarse.width + grown,
+            height=coarse.height + grown,
+            cx=coarse.cx + shift,
+            cy=coarse.cy + shift,
+        )
+        true = q + self._guard.offsets
         flange = self._guard.chain.forward(true, "tool0")
         things = [
             Thing(unit_mesh("box"), flange @ T, Material(), 1, size) for T, size in self._carried
         ]
-        scene = Scene(true, things, floor=None, lights=())
-        depth = self._renderer.render(
-            scene, View(camera, T_base_camera, 0.02, 10), labels=["depth"]
-        ).depth
+        scene, view = (
+            Scene(true, things, floor=None, lights=()),
+            View(coarse, T_base_camera, 0.02, 10),
+        )
+        depth = self._renderer.render(scene, view, labels=["depth"]).depth
         assert depth is not None
         z = depth.astype(np.float32) / 1000
-        bounds = (
-            cv2.erode(np.where(z > 0, z, 99), _AROUND) - _MARGIN_M,
-            cv2.dilate(z, _AROUND) + _MARGIN_M,
+        bounds = cv2.erode(np.where(z > 0, z, np.float32(99)), _AROUND), cv2.dilate(z, _AROUND)
+        fine = (
+            bound[_BORDER:, _BORDER:].repeat(_COARSER, 1).repeat(_COARSER, 0) for bound in bounds
         )
-        nearest, furthest = (
-            cv2.resize(
-                bound[_BORDER:, _BORDER:],
-                None,
-                fx=_COARSER,
-                fy=_COARSER,
-                interpolation=cv2.INTER_NEAREST,
-            )[: len(top.z), : top.z.shape[1]]
-            for bound in bounds
-        )
-        return replace(top, ignored=(top.z > nearest) & (top.z < furthest))
+        return [bound[: camera.height, : camera.width] for bound in fine]

@@ -16,6 +16,7 @@ _PALM_FACE = JAW_OVERHANG_M - _LENGTH
 _PALM_GAP_M = 0.017  # A little over a cell's usual clearance from the table.
 _SPARE_M = 0.002
 _LEAST_PLAY_M, _PLAY_M = 0.0015, 0.006
+_FRICTION_CONE, _LEAST_BITE_M = np.cos(np.radians(45)), 0.005
 _BIN_M, _BINS = 0.001, 75
 _CONTACT_M = 1.2 * CELL_M
 
@@ -43,6 +44,13 @@ class Fit(NamedTuple):
 def fit(T: Array, cloud: Cloud) -> Fit:
     """Of grasps (N, 4, 4) in the cloud's frame."""
     return Fit(*_fit(np.ascontiguousarray(T), cloud.points, cloud.normals, cloud.own).T)
+
+
+def holds(fits: Fit) -> Array:
+    """Whether the jaws would close on enough of one object, inside the cone of friction."""
+    return np.asarray(
+        (fits.squareness > _FRICTION_CONE) & (fits.bite >= _LEAST_BITE_M) & (fits.foreign < 0.1)
+    )
 
 
 def openings(T: Array, fits: Fit) -> Array:

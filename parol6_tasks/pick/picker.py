@@ -10,7 +10,7 @@ from parol6_core.arm.tools import STROKE_M
 from parol6_core.cell import Box
 from parol6_core.devices import Imager
 from parol6_core.errors import Refusal
-from parol6_core.guard import GuardedArm
+from parol6_core.guard import GuardedArm, Touch
 from parol6_core.poses import Array, difference, inverse, pose, transform
 from parol6_core.results import HandEyeResult, TcpResult
 from parol6_tasks.pick.arm_mask import ArmMask
@@ -24,7 +24,7 @@ TABLE_TOLERANCE_M = 0.006
 _SLOW = 0.3
 _EMPTY_M = 0.003
 _STILL_RAD = np.radians(0.02)
-_OBSTACLE_M, _JAWS_FROM_OBSTACLE_M = 0.012, 0.045
+_OBSTACLE_M = 0.012
 _PLACED_M = 0.08
 _SPREAD_M, _CORNERS = 0.04, ((1, 1), (-1, -1), (-1, 1), (1, -1), (0, 0))
 _MAX_TCP_SHIFT_M = 0.02
@@ -125,27 +125,29 @@ class Picker:
         arm, moves = self._arm, plan.moves
         if np.abs(arm.joints() - moves.to_start[-1]).max() > 5 * _STILL_RAD:
             raise Refusal("The arm has moved since it looked. Pick again.")
+        if self._grips():
+            raise Refusal("The jaws hold something already. Take it out, and pick again.")
         arm.grip(plan.opening_m / STROKE_M)
         self._through(moves.to_retreat)
-        self._through(moves.line[: PRE_GRASP - 1 : -1][1:], touch=True)
-        self._through(moves.line[PRE_GRASP - 1 :: -1], _SLOW, touch=True)
+        self._through(moves.line[: PRE_GRASP - 1 : -1][1:], touch="table")
+        self._through(moves.line[PRE_GRASP - 1 :: -1], _SLOW, touch="table")
         holds = self._grips()
-        self._through(moves.line[1:], touch=True)
+        self._through(moves.line[1:], touch="table")
         if not (holds and self._grips()):
             self._failed.append(plan.T_base_grasp)
             self._through([*moves.to_retreat[-2::-1], moves.to_start[-1]])
             return False
         self._through(moves.over_place)
-        arm.move(moves.place, touch=True)
+        arm.move(moves.place, touch="table")
         holds = self._grips()
         arm.grip(1.0)
         self._placed += holds
-        arm.move(moves.over_place[-1], touch=True)
+        arm.move(moves.over_place[-1], touch="table")
         self._through(moves.to_start)
         return holds
 
     def _through(
-        self, way: Sequence[Array] | Array, speed: float = 1.0, touch: bool = False
+        self, way: Sequence[Array] | Array, speed: float = 1.0, touch: Touch = False
     ) -> None:
         for q in way:
             self._arm.move(q, speed, touch)
@@ -166,10 +168,6 @@ class Picker:
             )
         # The jaws keep off the table by both accounts of its height.
         T = pose(T[:3, :3], T[:3, 3] + (0, 0, np.clip(-off, 0, TABLE_TOLERANCE_M)))
-        if any(
-            _near(T[None, :3, 3], box, _JAWS_FROM_OBSTACLE_M) for box in self._guard.cell.obstacles
-        ):
-            raise Unreachable("the object is next to an obstacle")
         for earlier in self._failed:
             apart, turned = difference(T, earlier)
             if apart < 0.005 and min(turned, np.pi - turned) < np.radians(10):

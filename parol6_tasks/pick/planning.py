@@ -22,6 +22,7 @@ _OVER_PLACE_M, _OFF_PLACE_M = 0.04, 0.005
 _SPARE_M = 0.012
 _PATH_STEP_RAD = np.radians(3)
 _WRIST_RADIUS_M = 0.05
+_LATTICE = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T / 2
 
 
 class Unreachable(Exception):
@@ -72,7 +73,7 @@ class Planner:
 
     def _around(self, line: Array, load: Load, place: Array) -> Moves:
         for leg in (*pairwise(line[::-1]), *pairwise(line)):
-            if objection := self._guard.objection(*leg, touch=True):
+            if objection := self._guard.objection(*leg, touch="table"):
                 raise Unreachable(objection)
         if crowding := self._guard.crowding(line[-1]):
             raise Unreachable(crowding)
@@ -80,8 +81,8 @@ class Planner:
             raise Unreachable("the arm would hit another object")
         to_retreat = self._way(self._start, line[-1], None)
         for down, over in self._places(line[0], place + np.array([0, 0, load.drop])):
-            if self._guard.objection(over, down, touch=True) or self._guard.objection(
-                down, over, touch=True
+            if self._guard.objection(over, down, touch="table") or self._guard.objection(
+                down, over, touch="table"
             ):
                 continue
             try:
@@ -155,8 +156,8 @@ class Planner:
             (centre, _WRIST_RADIUS_M, _WRIST_RADIUS_M) for centre in (wrist, (elbow + wrist) / 2)
         ]
         for box in self._guard.cell.mounted:
-            radius = float(np.linalg.norm(box.size_m)) / 2
-            parts.append((transform(flanges, box.xyz_m), radius, radius))
+            corners = transform(flanges[:, None], transform(box.T, _LATTICE * box.size_m))
+            parts.append((corners.reshape(-1, 3), max(box.size_m) / 4, 0.0))
         if with_gripper:
             tcp, palm = transform(flanges, self._T_tool_tcp[:3, 3]), PALM_SIZE_M[1] / 2
             parts += [

@@ -79,9 +79,7 @@ def find_table(photo: Photo, camera: Camera, expected: Array | None = None) -> T
     step = max(camera.width // _WORKING_WIDTH, 1)
     depth = cv2.medianBlur(np.ascontiguousarray(photo.depth[::step, ::step]), 3)
     usable = (depth >= _RANGE_MM[0]) & (depth <= _RANGE_MM[1])
-    lens = camera.lens
-    lens[:4] /= step
-    small = replace(camera.with_lens(lens), width=depth.shape[1], height=depth.shape[0], d=camera.d)
+    small = camera.every(step)
     rays = optics_of(small).rays[:, :-1, :-1]
     z = np.multiply(depth, np.float32(0.001), dtype=np.float32) * (usable & (rays[0] == rays[0]))
     top = Tabletop(photo, step, small, rays, z, np.eye(4), 0.0)

@@ -1,0 +1,1 @@
+"""Move the arm by hand, with help from the camera."""

@@ -13,6 +13,8 @@ MAX_TABLE_BYTES = 2_000_000_000
 MAX_TITLE_LINES = 20
 SEPARATORS = ",;\t|"
 _UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "rad": 1.0, "deg": math.pi / 180, "°": math.pi / 180}
+_TIME_UNITS = {"s": 1.0, "ms": 0.001}
+_UNITS |= _TIME_UNITS
 _WITH_UNIT = re.compile(rf"(\w+?)[_ (\[]+({'|'.join(_UNITS)})[)\]]?")
 
 
@@ -125,4 +127,6 @@ class Table:
 def _name_and_unit(cell: str) -> tuple[str, float]:
     name = cell.strip().strip("\"'# ").lower()
     match = _WITH_UNIT.fullmatch(name)
-    return (match[1], _UNITS[match[2]]) if match else (name, 1.0)
+    if match is None or (match[2] in _TIME_UNITS and match[1] != "t"):  # As in our own time_s.
+        return name, 1.0
+    return match[1], _UNITS[match[2]]

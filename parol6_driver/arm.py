@@ -111,6 +111,8 @@ class _Motion:
         return True
 
     def grip(self, opening: float) -> float:
+        if self._follower:
+            self._follower.join()
         return grip(self._controller, self._tool, opening)
 
     def stop(self) -> None:

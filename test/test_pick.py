@@ -122,7 +122,7 @@ def test_what_cannot_be_picked_gets_an_answer_and_no_motion(method, item, xy, wo
 
 
 def test_what_the_jaws_still_hold_is_not_dropped():
-    bench, picker = bench_with(block())
+    _, picker = bench_with(block())
     plan, asked = picker.plan(picker.look()), []
     picker._arm.grip = lambda opening: asked.append(opening) or 0.5
     with pytest.raises(Refusal, match="hold something already"):

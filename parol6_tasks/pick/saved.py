@@ -19,7 +19,6 @@ from parol6_driver.usb import read_lens
 from parol6_tasks.pick.detection import Found
 from parol6_tasks.pick.drawing import draw_grasps
 from parol6_tasks.pick.grasp import Grasp
-from parol6_tasks.pick.in_view import jaws_in_view
 from parol6_tasks.pick.survey import NothingToPick, Survey, method_named
 from parol6_tasks.pick.tabletop import Tabletop, find_table
 from parol6_tasks.pick.vocabulary import detector_for
@@ -50,11 +49,7 @@ def grasp_saved(
             f"No object on the table was found as '{classes}'. Try other words, or leave out "
             "--classes."
         )
-    grasps = [grasp for grasp in Survey(top, objects, chosen).grasps() if jaws_in_view(top, grasp)]
-    if not grasps:
-        raise NothingToPick(
-            "The object is cut off by the picture's edge, so its width is unknown. Move it in."
-        )
+    grasps = Survey(top, objects, chosen).grasps()
     result = {
         "format": FORMAT,
         "method": chosen,

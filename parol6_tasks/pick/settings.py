@@ -17,16 +17,14 @@ from parol6_tasks.pick.demonstration import CALIBRATING, bench_mode, simulated_c
 _SIM_SPEED = 0.4
 
 
-class Settings(Schema):
+class RobotSettings(Schema):
+    """What the nodes of all tasks share."""
+
     robot: Annotated[Literal["sim", "parol6"], BeforeValidator(lambda t: str(t).lower())] = "sim"
     calibration: str | None = None
-    tcp: str | None = None
     cell: str | None = None
     mode: str | None = None
-    seed: Annotated[int, Field(ge=0)] = 0
-    method: str = "cloud"
     classes: str | None = None
-    model: str | None = None
     speed: Annotated[float, Field(ge=0.01, le=1)] | None = None
     image: Topic = topics.image_topic("cam1")
     depth: Topic = topics.image_topic("cam1", "depth")
@@ -40,13 +38,7 @@ class Settings(Schema):
         """Of the top speed. The last stretch to a grasp takes a share of this."""
         return self.speed or (_SIM_SPEED if self.robot == "sim" else DEFAULT_SPEED)
 
-    def given(self) -> tuple[HandEyeResult | None, Mode, Cell]:
-        """Only the simulation can do without a calibration or a cell."""
-        if self.robot != "sim" and not self.calibration:
-            raise Refusal(
-                "The physical arm needs calibration:=FILE. To get one: parol6 calibrate session"
-            )
-        calibration = HandEyeResult.read(self.calibration) if self.calibration else None
+    def bench_and_cell(self, calibration: HandEyeResult | None) -> tuple[Mode, Cell]:
         mode = bench_mode(self.mode, calibration)
         example = example_cell(f"pick_{mode}")
         if self.robot != "sim" and not self.cell:
@@ -54,7 +46,23 @@ class Settings(Schema):
                 f"The physical arm needs cell:=FILE. Copy {example}, and enter your own cell's "
                 "sizes."
             )
-        return calibration, mode, read_cell(self.cell or example)
+        return mode, read_cell(self.cell or example)
+
+
+class Settings(RobotSettings):
+    tcp: str | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+    method: str = "cloud"
+    model: str | None = None
+
+    def given(self) -> tuple[HandEyeResult | None, Mode, Cell]:
+        """Only the simulation can do without a calibration or a cell."""
+        if self.robot != "sim" and not self.calibration:
+            raise Refusal(
+                "The physical arm needs calibration:=FILE. To get one: parol6 calibrate session"
+            )
+        calibration = HandEyeResult.read(self.calibration) if self.calibration else None
+        return calibration, *self.bench_and_cell(calibration)
 
     def calibrated_cell(self) -> tuple[HandEyeResult, Cell]:
         calibration, mode, cell = self.given()

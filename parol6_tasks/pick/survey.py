@@ -13,13 +13,14 @@ from parol6_tasks.pick.antipodal import cloud_grasps
 from parol6_tasks.pick.detection import Found
 from parol6_tasks.pick.geometric import geometric_grasps
 from parol6_tasks.pick.grasp import Grasp
-from parol6_tasks.pick.jaws import fit, openings
+from parol6_tasks.pick.in_view import jaws_in_view
+from parol6_tasks.pick.jaws import fit, holds, openings
+from parol6_tasks.pick.pieces import piece_grasps
 from parol6_tasks.pick.relief import Relief
 from parol6_tasks.pick.tabletop import Tabletop
 
 Method = Literal["cloud", "geometric"]
 _ADVANCES_M = np.arange(0.02, -0.011, -0.002)
-_LEAST_BITE_M = 0.005
 
 
 class NothingToPick(Refusal):
@@ -44,17 +45,25 @@ class Survey:
         return Relief(self.top)
 
     def grasps(self, spares: bool = False) -> list[Grasp]:
-        """The best first. With `spares`, the geometric method may give two for an object."""
+        """The best first. With `spares`, the geometric method gives several for an object."""
         if not self.objects:
             raise NothingToPick("No object was found on the table. Put one in the camera's view.")
         outlines = (
             geometric_grasps(self.top, self.objects, spares) if self.method == "geometric" else []
         )
         grasps = [grasp for grasp in outlines if grasp.width_m <= STROKE_M]
+        if self.method == "geometric" and (spares or not grasps):
+            grasps += [
+                g for found in self.objects for g in piece_grasps(self.top, found) if self.seated(g)
+            ]
         if self.method == "cloud":
             grasps = cloud_grasps(self.top, self.objects, self.relief)
+        if seen := [grasp for grasp in grasps if jaws_in_view(self.top, grasp)]:
+            return seen
         if grasps:
-            return grasps
+            raise NothingToPick(
+                "The object is cut off by the picture's edge, so its width is unknown. Move it in."
+            )
         narrowest = min(g.width_m for g in outlines or geometric_grasps(self.top, self.objects))
         which = (
             "The object"
@@ -81,6 +90,6 @@ class Survey:
         T_table_grasps = inverse(self.top.T_camera_table) @ T
         fits = fit(T_table_grasps, self.relief.around(grasp.found))
         widths = openings(T_table_grasps, fits)
-        for n in np.flatnonzero(np.isfinite(widths) & (fits.bite >= _LEAST_BITE_M))[:1]:
+        for n in np.flatnonzero(np.isfinite(widths) & holds(fits))[:1]:
             return replace(grasp, T_camera_grasp=T[n]), float(widths[n])
         return None

@@ -39,6 +39,7 @@ class Follower:
         bent = 0 if q[2] > straight else 1
         limits[2, bent] = (max, min)[bent](limits[2, bent], straight + (1 - 2 * bent) * _ELBOW_RAD)
         self._lower, self._upper = limits.T
+        inverse_kinematics(self._chain, self.tcp(q), "tcp")  # Load its kernel before the arm moves.
 
     def tcp(self, q: Array) -> Array:
         return self._chain.forward(q + self._offsets, "tcp")
@@ -79,7 +80,7 @@ def _pointing_down(position: Array) -> Array:
     """With the jaws opening across the arm's plane, so that J4 and J6 stay at zero."""
     azimuth = math.atan2(position[1], position[0])
     c, s = math.cos(azimuth), math.sin(azimuth)
-    return np.array([[0, s, -c], [0, -c, -s], [-1, 0, 0]])
+    return np.array([[0, -s, c], [0, c, s], [-1, 0, 0]])
 
 
 def _turn(T_from: Array, T_to: Array) -> Array:

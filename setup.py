@@ -41,6 +41,7 @@ setup(
         "scipy>=1.10",
         "trimesh>=4.0",
         "typer>=0.16",
+        "viser>=1.1.1,<1.2",  # teleop/page_server.py reaches below its public interface.
     ],
     extras_require={
         "hdf5": ["h5py>=3.8"],
@@ -52,6 +53,7 @@ setup(
             "h5py",
             "hypothesis",
             "mcap-ros2-support",
+            "playwright",
             "pycocotools",
             "pyserial",
             "pytest",

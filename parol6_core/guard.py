@@ -250,13 +250,19 @@ class Guard:
 class GuardedArm:
     """An arm that makes only the moves that its guard allows.
 
-    `move_touching` makes the moves with `touch`, for an arm that checks them again itself.
+    `move_touching` and `follow_touching` take the moves with `touch`, for an arm that checks them
+    again itself.
     """
 
     def __init__(
-        self, arm: Arm, guard: Guard, move_touching: Callable[[Array, float], None] | None = None
+        self,
+        arm: Arm,
+        guard: Guard,
+        move_touching: Callable[[Array, float], None] | None = None,
+        follow_touching: Callable[[Array], bool] | None = None,
     ) -> None:
         self.guard, self._arm, self._move_touching = guard, arm, move_touching
+        self._follow_touching = follow_touching
         self.joints, self.grip, self.stop = arm.joints, arm.grip, arm.stop
 
     def move(self, q: Array, speed: float = 1.0, touch: Touch = False) -> None:
@@ -270,9 +276,9 @@ class GuardedArm:
 
     def follow(self, q: Array, touch: Touch = False) -> bool:
         self._require_safe(q, touch)
-        return self._arm.follow(q)
+        return (self._follow_touching if touch and self._follow_touching else self._arm.follow)(q)
 
-    def _require_safe(self, q: Array, touch: bool) -> None:
+    def _require_safe(self, q: Array, touch: Touch) -> None:
         if objection := self.guard.objection(self._arm.joints(), q, touch):
             raise Unsafe(
                 f"The arm did not move, because {objection}. Choose another way, or correct the "

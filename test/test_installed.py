@@ -46,7 +46,7 @@ def test_the_colcon_build_has_the_command_the_nodes_and_their_data(
     )
     assert where.startswith(str(prefix))
     launches = {path.name.split(".")[0] for path in prefix.glob("share/parol6_sim/launch/*.py")}
-    assert launches == {"calibrate", "capture", "generate", "pick", "replay", "view"}
+    assert launches == {"calibrate", "capture", "generate", "pick", "replay", "teleop", "view"}
     for script, settings in (
         ("sim_node", ["samples:=12", "seed:=3", "labels:='depth,mask'"]),
         ("capture_node", [f"out:={tmp_path}"]),
@@ -104,6 +104,16 @@ def test_pick_launch_calibrates_the_bench_and_picks_or_refuses(launch, observer)
     run = launch("pick.launch.py", "robot:=parol6", "rviz:=false")
     assert run.wait() == 1
     assert "needs calibration:=FILE" in run.output
+
+
+def test_teleop_launch_records_or_refuses(launch, tmp_path):
+    run = launch("teleop.launch.py", f"record:={tmp_path}", "rviz:=false")
+    wait_until(lambda: rows(tmp_path) and "Start the leader" in run.output)
+    assert run.stop() == 0
+    assert "Traceback" not in run.output
+    run = launch("teleop.launch.py", "robot:=parol6", "hold:=false", "rviz:=false")
+    assert run.wait() == 1
+    assert "only while a control is held" in run.output
 
 
 def test_the_rviz_file_shows_the_default_cameras_and_adapts_to_others():

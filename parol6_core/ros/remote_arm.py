@@ -124,14 +124,14 @@ class RosArm:
             self._send([])
             raise
 
-    def follow(self, q: Array) -> bool:
+    def follow(self, q: Array, touch: bool = False) -> bool:
         """The simulation turns to each new target. The driver ends one move before the next."""
         stops = self._stops
         self._require_listener()
         if self._is_following():
             return False
         seconds = float((np.abs(q - self.joints()) / self._speeds).max())
-        self._followed = self._start(q, seconds, stops)
+        self._followed = self._start(q, seconds, stops, touch)
         return True
 
     def grip(self, opening: float) -> float:
@@ -141,6 +141,7 @@ class RosArm:
         name = self._gripper.srv_name
         if not _soon(self._gripper.service_is_ready):
             raise Refusal(f"No node serves {name}. Start a driver that has a gripper.")
+        _soon(lambda: not self._is_following())  # The driver would refuse while it is busy.
         self._require_no_stop_since(stops)
         call = self._gripper.call_async(jaws_request(opening))
         if not _soon(call.done, _GRIP_S):

@@ -27,7 +27,7 @@ class Assistance:
     """Objects fade in when they are seen, and out when they are gone."""
 
     def __init__(self, radius: float = RADIUS_M, weight: float = WEIGHT) -> None:
-        self._radius, self._weight = radius, weight
+        self.radius, self._weight = radius, weight
         self._places, self._seen = np.empty((0, 3)), np.empty((0, 3))
         self._strengths, self._present = np.empty(0), np.empty(0, bool)
 
@@ -60,5 +60,5 @@ class Assistance:
         self._strengths = (self._strengths + np.where(self._present & active, share, -share)).clip(
             0, 1
         )
-        x, y = pull(wanted[:2], self._places[:, :2], self._strengths, self._radius, self._weight)
+        x, y = pull(wanted[:2], self._places[:, :2], self._strengths, self.radius, self._weight)
         return wanted + np.array([x, y, 0.0])

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array
 
 SILENCE_S = 0.25
 """A leader that streams, and has sent nothing sound for this long, is silent."""
+_MAX_POSITION_M = 10.0
 
 
 class Silent(Refusal):
@@ -24,6 +27,8 @@ class Hand:
     """(3, 3): the TCP's, in base_link. With None the tool points down as far as it can."""
     opening: float | None = None
     """Of the jaws, 0 to 1. None leaves them as they are."""
+    clicked: bool = False
+    """Whether `opening` was asked for just now, by a button that needs no control held."""
 
 
 @dataclass(frozen=True)
@@ -46,3 +51,11 @@ class Leader(Protocol):
 
         Raises Silent, or another Refusal if it will not come back.
         """
+
+
+def require_sound(hand: Hand) -> None:
+    sound = hand.position.shape == (3,) and bool((np.abs(hand.position) < _MAX_POSITION_M).all())
+    if (R := hand.rotation) is not None:
+        sound = sound and bool(np.abs(R @ R.T - np.eye(3)).max() < 0.01) and np.linalg.det(R) > 0
+    if not (sound and (hand.opening is None or 0 <= hand.opening <= 1)):
+        raise Silent("The leader sends nonsense, so the arm has stopped. Check it, and its units.")

@@ -9,14 +9,13 @@ from parol6_core.guard import GuardedArm, Touch, Unsafe
 from parol6_core.poses import Array
 from parol6_tasks.teleop.assistance import Assistance
 from parol6_tasks.teleop.following import Follower
-from parol6_tasks.teleop.leader import Hand, Leader, Silent
+from parol6_tasks.teleop.leader import Hand, Leader, Silent, require_sound
 from parol6_tasks.teleop.mapping import Mapping
 
 MAX_LEAD_RAD = np.radians(4)
 """How far a command may be from the arm, and so the most that one checked move covers."""
 _ARRIVED_RAD = np.radians(0.06)
 _MAX_DT_S = 0.05
-_MAX_POSITION_M = 10.0
 IDLE, FOLLOWING = "Hold the control to move the arm.", "Following."
 
 
@@ -34,6 +33,8 @@ class State:
     opening: float | None
     """Of the jaws, 0 to 1, once they have been moved."""
     note: str
+    radius: float = 0.0
+    """Of the assistance."""
 
 
 class Pilot:
@@ -68,7 +69,7 @@ class Pilot:
         try:
             if (hand := self.leader.read(now)) is None:
                 return False
-            _require_sound(hand)
+            require_sound(hand)
         except Silent as silence:
             if self._following:
                 self._halt(always=True)
@@ -99,7 +100,10 @@ class Pilot:
         reported = self.arm.joints()
         objects = self.assistance.objects if self.assistance else np.empty((0, 3))
         pose = reported + self.arm.guard.offsets, self.follower.tcp(reported)
-        return State(self._time, reported, *pose, self._target, objects, self._opening, self._note)
+        radius = self.assistance.radius if self.assistance else 0.0
+        return State(
+            self._time, reported, *pose, self._target, objects, self._opening, self._note, radius
+        )
 
     def _halt(self, always: bool = False) -> None:
         """A stop ends a physical arm's confirmation, so one that stands already is left alone."""
@@ -155,14 +159,9 @@ class Pilot:
         """Only a change moves the jaws, and only once the arm stands."""
         if hand.opening is None or self._must_let_go:
             return
+        if hand.clicked and not self._following:
+            self._confirm()
+            self._asked, self._opening = hand.opening, self.arm.grip(hand.opening)
         self._asked = hand.opening if self._asked is None and not hand.held else self._asked
         if hand.opening != self._asked and hand.held and not self.under_way:
             self._asked, self._opening = hand.opening, self.arm.grip(hand.opening)
-
-
-def _require_sound(hand: Hand) -> None:
-    sound = hand.position.shape == (3,) and bool((np.abs(hand.position) < _MAX_POSITION_M).all())
-    if (R := hand.rotation) is not None:
-        sound = sound and bool(np.abs(R @ R.T - np.eye(3)).max() < 0.01) and np.linalg.det(R) > 0
-    if not (sound and (hand.opening is None or 0 <= hand.opening <= 1)):
-        raise Silent("The leader sends nonsense, so the arm has stopped. Check it, and its units.")

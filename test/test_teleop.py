@@ -172,7 +172,7 @@ def test_at_the_edge_of_reach_the_arm_comes_to_rest_and_slides_on(rig):
     q = session.go((0.8, 0, 0.2), 6)
     assert session.tcp[0] > 0.49
     assert np.degrees(np.abs(np.diff(q[-60:], axis=0))).max() < 0.01
-    speeds = np.diff(session.go((0.7, 0.4, 0.2), 3), axis=0)
+    speeds = np.diff(session.go((0.7, 0.4, 0.2), 5), axis=0)
     assert np.arctan2(*session.tcp[1::-1]) == pytest.approx(np.arctan2(0.4, 0.7), abs=0.01)
     assert (np.abs(np.diff(speeds[5:], axis=0)) < 0.002).all()
     session.go(HERE, 3)
@@ -293,28 +293,25 @@ def test_a_physical_arm_follows_a_file_only_while_the_space_bar_is_held(tmp_path
             tmp_path / "log.csv",
         ]
         command = [*PAROL6, "teleop", "--arm", controller.address, *map(str, options)]
-        process = subprocess.Popen(
-            command,
-            stdin=theirs,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | controller.environment,
-        )
+        output = tmp_path / "output.txt"
+        with output.open("w") as file:
+            environment = os.environ | controller.environment
+            process = subprocess.Popen(command, stdin=theirs, stdout=file, env=environment)
         try:
-            assert "about to move" in process.stdout.read(40)
+            wait_until(lambda: "Move it?" in output.read_text())
             os.write(ours, b"y\n")
-            assert "Hold the control" in process.stdout.readline()
+            wait_until(lambda: "Hold the control" in output.read_text())
             assert not termios.tcgetattr(theirs)[3] & termios.ICANON
             assert not controller.received(26)
             # A stall of this test counts as letting go, and the arm then asks again.
-            wait_until(lambda: os.write(ours, b" y\n") and len(controller.received(26)) >= 3)
-            assert "Hold the control" in next(
-                line for line in process.stdout if "Following" not in line
-            )
+            wait_until(lambda: os.write(ours, b" y\n") and len(controller.received(26)) >= 4, 30)
+            wait_until(lambda: output.read_text().endswith(("arm.\n", "]: ")), 30)
             wait_until(lambda: not controller.moving)
             targets = np.array([request[1] for request in controller.received(26)])
             assert np.abs(np.diff(targets, axis=0)).max() < 4.1
+            assert controller.q[0] > 0
         finally:
             process.terminate()
-            process.communicate()
+            process.wait()
+            print(output.read_text())
     assert termios.tcgetattr(theirs)[3] & termios.ICANON

@@ -11,6 +11,7 @@ from parol6_core.guard import Guard
 from parol6_core.poses import Array, pose
 
 TOP_SPEED_M_S = 0.3
+_USUAL_LEVER_M = 0.25
 _LIMIT_RAD = np.radians(0.5)
 _ELBOW_RAD = np.radians(12)  # From straight, where its speed would grow without bound.
 _TABLE_GAP_M = 0.004
@@ -26,6 +27,8 @@ class Follower:
 
     def __init__(self, guard: Guard, q: Array, speeds: Array) -> None:
         self._chain, self._offsets, self._speeds = guard.chain, guard.offsets, speeds
+        # Asked for more than the arm's joints can give, a damped step would swing the wrist for it.
+        self._top_speed = min(TOP_SPEED_M_S, _USUAL_LEVER_M * float(speeds[:3].min()))
         self.touches = guard.knows_joint_zeros and guard.cell.tool == "ssg48"
         """Whether the jaws may come down to the table."""
         self._floor = guard.cell.table_z_m + (
@@ -56,7 +59,7 @@ class Follower:
         if out > 1:  # Over the base, J1 would have to spin.
             x, y = (x * out, y * out) if out < 1e6 else (T[0, 3], T[1, 3])
         way = np.array([x, y, max(z, self._floor + _reach_below(T))]) - T[:3, 3]
-        way *= min(1.0, TOP_SPEED_M_S * dt / max(math.hypot(*way), 1e-12))
+        way *= min(1.0, self._top_speed * dt / max(math.hypot(*way), 1e-12))
         goal = T[:3, 3] + way
         wanted = pose(_pointing_down(goal) if rotation is None else rotation, goal)
         stride = self._speeds * dt

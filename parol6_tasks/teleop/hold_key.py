@@ -32,8 +32,9 @@ class HoldKey:
     def held(self) -> bool:
         """From the second repeat on, so that a tap moves nothing."""
         now = time.monotonic()
-        if select.select([self._input], [], [], 0)[0] and b" " in os.read(self._input, 4096):
-            self._presses = (self._presses[1], now)
+        if select.select([self._input], [], [], 0)[0]:
+            for _ in range(min(os.read(self._input, 4096).count(b" "), 2)):
+                self._presses = (self._presses[1], now)
         return (
             now - self._presses[1] < _REPEAT_S and self._presses[1] - self._presses[0] < _REPEAT_S
         )

@@ -19,7 +19,7 @@ dataset: $(VENV)/.package  ## ARGS="--samples 100" goes to `parol6 generate`
 	$(BIN)/parol6 generate $(ARGS)
 
 test: $(VENV)/.tools $(ROS)
-	$(WITH_ROS) python -m pytest $(ARGS)
+	$(WITH_ROS) python -m pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

@@ -57,6 +57,7 @@ setup(
             "pycocotools",
             "pyserial",
             "pytest",
+            "pytest-xdist",
             "python-fcl",
             "supervision",
             "webdataset",

@@ -15,6 +15,14 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With two processes, one has all tests of ROS, so that no two share a domain."""
+    for item in items:
+        group = "ros" if "ros" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):
     """Keep the user's installed meshes and cache out of the tests, and the tests out of them."""

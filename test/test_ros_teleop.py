@@ -127,7 +127,7 @@ def test_the_physical_arm_moves_only_when_confirmed_and_held(
 ):
     with workplace(observer, monkeypatch) as place:
         controller, calibration = place.controller, true_calibration(tmp_path)
-        shared = {"cell": CELL, "calibration": calibration}
+        shared = {"cell": CELL, "calibration": calibration, "speed": 0.5}
         driver = started(node("driver_node", address=controller.address, **shared))
         teleop = started(
             node("teleop_node", robot="parol6", orientation=False, assist=False, **shared)

@@ -179,6 +179,14 @@ def test_at_the_edge_of_reach_the_arm_comes_to_rest_and_slides_on(rig):
     assert np.allclose(session.tcp, HERE, atol=1e-4)
 
 
+def test_a_far_turn_about_the_vertical_does_not_tilt_the_tool(rig):
+    session, down = Session(rig), np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]])
+    session.go((0.14, 0.2, 0.12))
+    q = session.go((0.22, 0, 0.12), rotation=from_xyz_rpy((0, 0, 0), (0, 0, -1))[:3, :3] @ down)
+    assert session.pilot.follower.tcp(q)[:, 2, 0].max() < -np.cos(np.radians(2))
+    assert np.allclose(session.tcp, (0.22, 0, 0.12), atol=1e-4)
+
+
 def test_the_wrist_passes_its_singularity_without_spinning(rig):
     session, q = Session(rig), []
     session.go((0.38, -0.03, 0.33), 4, rotation=np.eye(3))

@@ -2,13 +2,14 @@
 
 import math
 
+import cv2
 import numpy as np
 from scipy.optimize import lsq_linear
 
 from parol6_core.arm.inverse import inverse_kinematics
 from parol6_core.arm.tools import JAW_OVERHANG_M, JAW_SIZE_M, STROKE_M
 from parol6_core.guard import Guard
-from parol6_core.poses import Array, pose
+from parol6_core.poses import Array, axis_rotation, pose
 
 TOP_SPEED_M_S = 0.3
 _USUAL_LEVER_M = 0.25
@@ -18,7 +19,7 @@ _TABLE_GAP_M = 0.004
 _INNER_RADIUS_M = 0.08
 # In a damped step, a millimetre counts as much as 6°.
 _WEIGHTS = np.repeat([1000.0, 10.0], 3)
-_MAX_TURN_RAD = 0.3
+_TURN_SHARE = 0.6
 _LEVER_M, _LEAST_DAMPING = 0.5, 20.0
 
 
@@ -61,15 +62,18 @@ class Follower:
         way = np.array([x, y, max(z, self._floor + _reach_below(T))]) - T[:3, 3]
         way *= min(1.0, self._top_speed * dt / max(math.hypot(*way), 1e-12))
         goal = T[:3, 3] + way
-        wanted = pose(_pointing_down(goal) if rotation is None else rotation, goal)
         stride = self._speeds * dt
+        # A far turn is made in parts that the wrist can follow, or all joints would swing for it.
+        axis, angle = _turn(T[:3, :3], _pointing_down(goal) if rotation is None else rotation)
+        angle = min(angle, _TURN_SHARE * stride[3:].min())
+        wanted = pose(axis_rotation(axis, angle) @ T[:3, :3], goal)
         lower, upper = (np.clip(limit - q, -stride, stride) for limit in (self._lower, self._upper))
         # A joint beyond its limit may stay or come back.
         lower, upper = np.minimum(lower, 0), np.maximum(upper, 0)
         changes = inverse_kinematics(self._chain, wanted, "tcp") - self._offsets - q
         for change in changes[((changes >= lower) & (changes <= upper)).all(axis=1)]:
             return np.asarray(q + change)
-        return q + self._damped(q, way, _turn(T, wanted), lower, upper)
+        return q + self._damped(q, way, angle * axis, lower, upper)
 
     def _damped(self, q: Array, way: Array, turn: Array, lower: Array, upper: Array) -> Array:
         """Sugihara's damping, which grows with the miss, so that a stretched arm does not shake."""
@@ -86,12 +90,11 @@ def _pointing_down(position: Array) -> Array:
     return np.array([[0, -s, c], [0, c, s], [-1, 0, 0]])
 
 
-def _turn(T_from: Array, T_to: Array) -> Array:
-    """About the base's axes. Far turns are cut short, so that they cannot pull the position off."""
-    R = T_to[:3, :3] @ T_from[:3, :3].T
-    sine = np.array([R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]]) / 2
-    length = math.hypot(*sine)
-    return sine * min(math.atan2(length, (R.trace() - 1) / 2), _MAX_TURN_RAD) / max(length, 1e-12)
+def _turn(R_from: Array, R_to: Array) -> tuple[Array, float]:
+    """The axis in the base, and the angle."""
+    turn = cv2.Rodrigues(R_to @ R_from.T)[0].ravel()
+    angle = math.hypot(*turn)
+    return turn / max(angle, 1e-12), angle
 
 
 def _reach_below(T_base_tcp: Array) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -21,11 +20,8 @@ from parol6_calib.targets import (
     Target,
     describe,
 )
-from parol6_core.errors import Refusal
-from parol6_core.files import read_bytes
 from parol6_core.poses import Array
 
-MAX_IMAGE_BYTES = 200_000_000
 _SEARCH_SIDE_PX = 1600  # Chessboards are searched for at this size at most, and refined at full.
 
 
@@ -35,16 +31,6 @@ class Detection:
 
     points: Array
     pixels: Array
-
-
-def read_image(path: Path, kind: int = cv2.IMREAD_GRAYSCALE) -> Array:
-    """As the sensor gave it: a rotation tag would turn the camera's axes."""
-    content = np.frombuffer(read_bytes(path, MAX_IMAGE_BYTES), np.uint8)
-    flags = kind | cv2.IMREAD_IGNORE_ORIENTATION
-    image = cv2.imdecode(content, flags) if content.size else None
-    if image is None:
-        raise Refusal(f"{path} is not a whole image. Save it again as PNG or JPEG.")
-    return image
 
 
 def detect(image: Array, target: Target) -> Detection | None:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parol6_calib import pictures, tcp
-from parol6_calib.detection import read_image
 from parol6_calib.hand_eye import Solution, exports, report, solve
 from parol6_calib.intrinsics import calibrate_intrinsics
 from parol6_calib.outputs import result_path, write_outputs
@@ -22,6 +21,7 @@ from parol6_core.camera_file import read_camera
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath, natural_order, to_yaml
 from parol6_core.findings import Check
+from parol6_core.image_file import read_image
 from parol6_core.poses import Array, difference
 from parol6_core.report import Section, report_page
 from parol6_core.results import FORMAT, HandEyeResult, Placement, TcpResult

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from parol6_calib.detection import Detection, advice, detect, read_image
+from parol6_calib.detection import Detection, advice, detect
 from parol6_calib.pose_table import Robot, read_pose_table
 from parol6_calib.targets import Target, parse_target
 from parol6_core.arm.urdf import load_chain
@@ -17,6 +17,7 @@ from parol6_core.camera import Camera
 from parol6_core.camera_file import read_camera
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath, read_yaml
+from parol6_core.image_file import read_image
 from parol6_core.poses import Array
 from parol6_core.results import Mode
 from parol6_core.schema import PoseRow, Schema, checked

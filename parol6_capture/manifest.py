@@ -82,7 +82,7 @@ class CameraRecord(Schema):
     def calibrated(self, calibration: HandEyeFile) -> "CameraRecord":
         """With the result's pose and lens in place of whatever else was said of the camera."""
         result = calibration.result
-        lens = result.intrinsics.camera if result.intrinsics else self.intrinsics
+        lens = result.lens or self.intrinsics
         if lens:
             lens.require_size(self.size, calibration.file, "the camera gives")
         pose = _rounded(to_xyz_quat(result.camera.T))

@@ -60,7 +60,7 @@ def record(
         arm,
         cell=cell,
         camera=camera,
-        lens=result.intrinsics.camera if result and result.intrinsics else None,
+        lens=result.lens if result else None,
         size=size,
         calibration=result,
         speed=speed,

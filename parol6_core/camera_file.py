@@ -1,4 +1,4 @@
-"""Read a ROS camera_info YAML file."""
+"""Read a lens from a ROS camera_info YAML file, or from a hand-eye result."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,14 @@ import numpy as np
 from parol6_core.camera import DISTORTION_MODELS, Camera
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, read_yaml
+from parol6_core.results import HandEyeResult
 from parol6_core.schema import lower_keys
+
+
+def read_lens(path: StrPath) -> Camera | None:
+    """From a file of either kind. A result need not have a lens."""
+    path = Path(path).expanduser()
+    return HandEyeResult.read(path).lens if "mode" in read_yaml(path) else read_camera(path)
 
 
 def read_camera(path: StrPath) -> Camera:

@@ -110,6 +110,17 @@ class HandEyeResult(Result):
         sigmas = self.joint_offsets_sigma_rad
         return sigmas is not None and bool(max(sigmas) < _KNOWN_ZERO_RAD)
 
+    @property
+    def lens(self) -> Camera | None:
+        """None if the session had no images."""
+        return self.intrinsics.camera if self.intrinsics else None
+
+    def lens_or(self, stated: Camera | None) -> Camera:
+        """The calibrated lens, or else the one that the device states."""
+        if (lens := self.lens or stated) is None:
+            raise Refusal("The lens is unknown. Give a calibration that was solved from images.")
+        return lens
+
     def T_base_camera(self, T_base_tool: ArrayLike | None = None) -> Array:
         """The optical frame in the base. A wrist camera needs the flange's pose at that moment."""
         if self.mode == "eye_to_hand":

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from parol6_core.arm.motors import STEP_RAD
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array
 from parol6_driver import protocol
@@ -29,7 +30,7 @@ def move(controller: Controller, start: Array, end: Array, speed: float) -> None
             raise Refusal(
                 "The arm moved after its way was checked. Wait until it is still, and confirm."
             )
-        if (np.abs(end - status.q) <= protocol.STEPS / 2).all():
+        if (np.abs(end - status.q) <= STEP_RAD / 2).all():
             return
         way, sent = end - status.q, time.monotonic()
         deadline = sent + 2 * travel_time(start, end, speed) + _SPARE_S

@@ -16,6 +16,7 @@ from parol6_core.arm.body import load_body
 from parol6_core.arm.describe import tool_frames
 from parol6_core.arm.trajectory import Waypoint
 from parol6_core.camera import Frame
+from parol6_core.camera_file import read_lens
 from parol6_core.cell import read_cell
 from parol6_core.errors import Refusal
 from parol6_core.guard import Guard
@@ -29,7 +30,7 @@ from parol6_core.topics import SECOND, nanoseconds
 from parol6_driver.arm import CONFIRMATION, DEFAULT_SPEED, connect
 from parol6_driver.goals import Goals, Report
 from parol6_driver.link import DEFAULT_ADDRESS
-from parol6_driver.usb import UsbCamera, read_lens
+from parol6_driver.usb import UsbCamera
 
 _TICK_S = 0.01
 _REPORT_S = 0.1

@@ -22,8 +22,6 @@ ANSWER_TYPES = {PING: 1, ANGLES: 3, IS_SIMULATOR: 16}
 DONE, REFUSED, STATUS, ANSWER = 1, 2, 3, 4
 
 TOP_SPEEDS = np.radians([131.8, 70.3, 99.5, 140.6, 140.6, 151.9])
-STEPS = 2 * np.pi / 6400 / np.array([6.4, 20, 20 * 38 / 42, 4, 4, 10])
-"""The angle of one motor step."""
 _LOWER_DEG = np.array([-123.046875, -145.0088, 107.866, -105.46975, -90, 0])
 _UPPER_DEG = np.array([123.046875, -3.375, 287.8675, 105.46975, 90, 360])
 _ROUNDING_DEG = 0.04

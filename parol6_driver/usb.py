@@ -9,27 +9,15 @@ from pathlib import Path
 import cv2
 
 from parol6_core.camera import Camera
-from parol6_core.camera_file import read_camera
 from parol6_core.devices import Photo
 from parol6_core.errors import Refusal
-from parol6_core.files import StrPath, read_yaml
 from parol6_core.poses import Array
-from parol6_core.results import HandEyeResult
 from parol6_core.topics import SECOND
 
 _PATIENCE_S = 5.0
 _FRAMES_UNDER_WAY = 6  # V4L2's four buffers, one frame on the cable, and one being exposed.
 _LEAST_DELAY_S = 0.1
 _WAIT_S = 0.002
-
-
-def read_lens(path: StrPath) -> Camera | None:
-    """From a camera_info file or a hand-eye result. A result need not have one."""
-    path = Path(path).expanduser()
-    if "mode" not in read_yaml(path):
-        return read_camera(path)
-    intrinsics = HandEyeResult.read(path).intrinsics
-    return intrinsics.camera if intrinsics else None
 
 
 class Exposures:

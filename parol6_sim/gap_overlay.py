@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from parol6_calib.board import board_picture
-from parol6_calib.detection import read_image
 from parol6_calib.hand_eye.model import at_scale
 from parol6_calib.session import Session
 from parol6_core.arm.body import Body
 from parol6_core.camera import View
 from parol6_core.canvas import Canvas
+from parol6_core.image_file import read_image
 from parol6_core.poses import Array, transform
 from parol6_sim.gap import Comparison
 from parol6_sim.render.scene import Scene, SceneRenderer, printed_sheet

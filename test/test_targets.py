@@ -11,10 +11,11 @@ from commands import assert_refused, parol6
 from benchmarks import cell as cells
 from benchmarks.cell import CAMERA, CHARUCO, Faults
 from parol6_calib.board import write_board
-from parol6_calib.detection import Detection, advice, detect, read_image
+from parol6_calib.detection import Detection, advice, detect
 from parol6_calib.pose import solve_pose
 from parol6_calib.targets import describe, load_target, symmetries
 from parol6_core.errors import Refusal
+from parol6_core.image_file import read_image
 from parol6_core.poses import change, from_xyz_rpy
 
 MARKER = load_target("{type: aruco, id: 7, marker_m: 0.05, dictionary: DICT_4X4_50}")

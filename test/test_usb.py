@@ -12,9 +12,10 @@ from ros_graph import stamp
 
 from benchmarks.nodes import ROOT, Process, node
 from parol6_core.camera import Camera
+from parol6_core.camera_file import read_lens
 from parol6_core.errors import Refusal
 from parol6_core.results import HandEyeResult, Intrinsics
-from parol6_driver.usb import Exposures, UsbCamera, read_lens
+from parol6_driver.usb import Exposures, UsbCamera
 
 LENS = Camera(320, 240, 300.0, 300.0, 160.0, 120.0, (0.1, 0.0, 0.0, 0.0, 0.0))
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from parol6_calib import pictures
-from parol6_calib.detection import read_image
 from parol6_calib.hand_eye.exports import camera_chain
 from parol6_calib.hand_eye.model import at_scale
 from parol6_calib.hand_eye.solution import Solution
 from parol6_core.findings import Check
+from parol6_core.image_file import read_image
 from parol6_core.poses import Array, to_rpy
 from parol6_core.report import Picture, Section, report_page
 

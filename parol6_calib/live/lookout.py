@@ -33,7 +33,7 @@ class Glimpse:
     @classmethod
     def of(cls, photo: Photo, target: Target, solved: HandEyeResult | None) -> "Glimpse":
         """A solved calibration brings its own lens, and the target's true size."""
-        camera = solved.intrinsics.camera if solved and solved.intrinsics else photo.camera
+        camera = (solved.lens if solved else None) or photo.camera
         seen = cls(photo, target, detect(grey(photo), target), camera)
         if seen.detection is None:
             return seen

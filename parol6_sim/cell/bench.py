@@ -8,6 +8,7 @@ import numpy as np
 
 from parol6_core.arm.body import Body
 from parol6_core.arm.mesh import join, shape_mesh
+from parol6_core.arm.motors import whole_steps
 from parol6_core.arm.tools import JAW_SIZE_M, STROKE_M, jaw_poses
 from parol6_core.arm.urdf import Shape
 from parol6_core.camera import Frame
@@ -17,13 +18,12 @@ from parol6_core.errors import Refusal
 from parol6_core.guard import Guard
 from parol6_core.poses import Array, from_xyz_rpy, inverse, pose, transform
 from parol6_core.results import HandEyeResult
-from parol6_sim.cell.devices import whole_steps
 from parol6_sim.cell.items import COLORS, Item, draw_item
 from parol6_sim.cell.physics import JAW_SPEED_M_S, Physics
 from parol6_sim.cell.world import SimCell
 from parol6_sim.dynamics import RATE_HZ
-from parol6_sim.randomization.solids import unit_mesh
 from parol6_sim.render.scene import Material, Thing
+from parol6_sim.solids import unit_mesh
 
 MAX_ITEMS, USUAL_ITEMS = 10, 3
 FIRST_ITEM_LABEL = 10

@@ -4,18 +4,13 @@ import time
 
 import numpy as np
 
+from parol6_core.arm.motors import whole_steps
 from parol6_core.devices import Photo
 from parol6_core.poses import Array
 from parol6_sim.cell.faults import REPEATABILITY_RAD
 from parol6_sim.cell.world import SimCell
 
-# One motor step of each joint: 6,400 to a turn, through the gears.
-_STEP_RAD = 2 * np.pi / 6400 / np.array([6.4, 20, 20 * 38 / 42, 4, 4, 10])
 _CONTACT_STEP_RAD = np.radians(1.5)
-
-
-def whole_steps(q: Array) -> Array:
-    return np.asarray(np.rint(q / _STEP_RAD) * _STEP_RAD)
 
 
 class SimArm:

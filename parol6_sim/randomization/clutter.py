@@ -9,8 +9,8 @@ from parol6_core.poses import Array
 from parol6_sim.randomization import settings
 from parol6_sim.randomization.dice import Dice
 from parol6_sim.randomization.materials import material
-from parol6_sim.randomization.solids import PROPORTIONS, solid
 from parol6_sim.render.scene import Thing
+from parol6_sim.solids import PROPORTIONS, solid
 
 SPACING_M = 0.025
 """Of the points that stand for the arm. Things keep further than that from them."""

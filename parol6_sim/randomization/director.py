@@ -21,9 +21,9 @@ from parol6_sim.randomization.lights import lights
 from parol6_sim.randomization.materials import arm_materials
 from parol6_sim.randomization.photos import Photos
 from parol6_sim.randomization.settings import Randomization
-from parol6_sim.randomization.solids import unit_mesh
 from parol6_sim.randomization.surroundings import surrounded
 from parol6_sim.render.scene import Scene, SceneRenderer, Sensor, Thing
+from parol6_sim.solids import unit_mesh
 
 # Stream 0 is the joints'.
 _PURPOSES = {name: n for n, name in enumerate(["jaws", "grain", *Randomization.model_fields], 1)}

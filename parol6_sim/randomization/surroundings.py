@@ -9,8 +9,8 @@ from parol6_sim.randomization import settings
 from parol6_sim.randomization.dice import Dice
 from parol6_sim.randomization.materials import material
 from parol6_sim.randomization.photos import Photos
-from parol6_sim.randomization.solids import solid
 from parol6_sim.render.scene import Room, Scene, Thing
+from parol6_sim.solids import solid
 
 _TOP_M, _TABLE_HEIGHT_M = 0.035, 0.75
 _BASE_M = 0.2  # The arm's base needs this much table around its origin.

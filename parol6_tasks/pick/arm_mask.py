@@ -9,8 +9,8 @@ from parol6_core.arm.tools import swept_jaws
 from parol6_core.camera import Camera, View
 from parol6_core.guard import Guard
 from parol6_core.poses import Array, pose
-from parol6_sim.randomization.solids import unit_mesh
 from parol6_sim.render.scene import Material, Scene, SceneRenderer, Thing
+from parol6_sim.solids import unit_mesh
 from parol6_tasks.pick.tabletop import Tabletop
 
 _COARSER = 4

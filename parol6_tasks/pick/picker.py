@@ -87,9 +87,7 @@ class Picker:
         if np.abs(self._arm.joints() - q).max() > _STILL_RAD:
             raise Refusal("The arm is moving. Wait until it is still, and try again.")
         result = self._calibration
-        camera = result.intrinsics.camera if result.intrinsics else photo.camera
-        if camera is None:
-            raise Refusal("The lens is unknown. Give a calibration that was solved from images.")
+        camera = result.lens_or(photo.camera)
         T_base_camera = result.T_base_camera(
             self._guard.chain.forward(result.true_joints(q), "tool0")
         )

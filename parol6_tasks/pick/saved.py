@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 from matplotlib.image import imsave
 
-from parol6_calib.detection import read_image
 from parol6_calib.outputs import result_path, write_outputs
+from parol6_core.camera_file import read_lens
 from parol6_core.devices import Photo
 from parol6_core.errors import Refusal
 from parol6_core.files import to_yaml
+from parol6_core.image_file import read_image
 from parol6_core.poses import Array
 from parol6_core.results import FORMAT
-from parol6_driver.usb import read_lens
 from parol6_tasks.pick.detection import Found
 from parol6_tasks.pick.drawing import draw_grasps
 from parol6_tasks.pick.grasp import Grasp

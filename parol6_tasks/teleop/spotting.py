@@ -66,9 +66,7 @@ class Spotter:
     def objects(self, photo: Photo, q: Array, known: Array) -> tuple[Array, Array]:
         """Their centres (N, 3) in the base; and for each `known` one, whether it is hidden."""
         result, table_z = self._calibration, self._guard.cell.table_z_m
-        camera = result.intrinsics.camera if result.intrinsics else photo.camera
-        if camera is None:
-            raise Refusal("The lens is unknown. Give a calibration that was solved from images.")
+        camera = result.lens_or(photo.camera)
         camera.require_size(photo.color.shape[1::-1], "The calibration", "the camera gives")
         T = result.T_base_camera(self._guard.chain.forward(result.true_joints(q), "tool0"))
         step = max(camera.width // _WORKING_WIDTH, 1)

@@ -1,4 +1,4 @@
-"""The shapes of furniture, distractors and occluders. Each fills a unit cube about its centre."""
+"""The shapes of furniture, clutter and jaws. Each fills a unit cube about its centre."""
 
 import math
 from functools import cache

@@ -9,18 +9,17 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from parol6_core.arm.kinematics import Chain
 from parol6_core.errors import Refusal
+from parol6_core.kernels import kernel
 from parol6_core.poses import Array, inverse
 
 Triple = tuple[float, float, float]
 
 _SHAPE_TOLERANCE = 2e-5  # The maker's URDF rounds right angles to 1.5708.
 _SINGULAR = 1e-9
-_compiled = njit(cache=True, error_model="numpy")
 
 
 def inverse_kinematics(chain: Chain, T_base_frame: ArrayLike, frame: str = "L6") -> Array:
@@ -60,7 +59,7 @@ def _at_zero(chain: Chain, frame: str) -> tuple[Array, Array, Array, Array]:
     return w, p, inverse(chain.locate(frame)[1]) @ T_L6_wrist, chain.limits.mean(axis=1)
 
 
-@_compiled
+@kernel
 def _solve(targets: Array, axes: Array, points: Array, middle: Array) -> Array:
     q = np.empty((len(targets), 8, 6))
     w1, w2, w3 = _row(axes, 0), _row(axes, 1), _row(axes, 2)
@@ -101,54 +100,54 @@ def _solve(targets: Array, axes: Array, points: Array, middle: Array) -> Array:
     return q
 
 
-@_compiled
+@kernel
 def _row(rows: Array, n: int) -> Triple:
     return rows[n, 0], rows[n, 1], rows[n, 2]
 
 
-@_compiled
+@kernel
 def _dot(a: Triple, b: Triple) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@_compiled
+@kernel
 def _cross(a: Triple, b: Triple) -> Triple:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@_compiled
+@kernel
 def _length(v: Triple) -> float:
     return math.sqrt(_dot(v, v))
 
 
-@_compiled
+@kernel
 def _plus(a: Triple, times: float, b: Triple) -> Triple:
     return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
 
 
-@_compiled
+@kernel
 def _rotated(T: Array, v: Triple) -> Triple:
     return _dot(_row(T, 0), v), _dot(_row(T, 1), v), _dot(_row(T, 2), v)
 
 
-@_compiled
+@kernel
 def _across(axis: Triple, v: Triple) -> Triple:
     return _plus(v, -_dot(axis, v), axis)
 
 
-@_compiled
+@kernel
 def _turned(axis: Triple, angle: float, v: Triple) -> Triple:
     return _plus(_plus(v, math.cos(angle) - 1, _across(axis, v)), math.sin(angle), _cross(axis, v))
 
 
-@_compiled
+@kernel
 def _turn_between(axis: Triple, start: Triple, end: Triple) -> float:
     """The angle about `axis` that takes `start` towards `end`."""
     a, b = _across(axis, start), _across(axis, end)
     return math.atan2(_dot(axis, _cross(a, b)), _dot(a, b))
 
 
-@_compiled
+@kernel
 def _turns_to_height(axis: Triple, v: Triple, along: Triple, height: float) -> tuple[float, float]:
     """The two angles about `axis` after which v . along = height; NaN if there are none."""
     radius = _length(_across(axis, v)) * _length(_across(axis, along))

@@ -10,10 +10,11 @@ and no cracks open.
 import numpy as np
 from numba import uint64
 
+from parol6_core.kernels import inlined, kernel
 from parol6_core.poses import Array
 from parol6_sim.render import raster
 from parol6_sim.render.optics import Distortion, distort
-from parol6_sim.render.raster import DEPTH_SCALE, Lens, inlined, kernel
+from parol6_sim.render.raster import DEPTH_SCALE, Lens
 from parol6_sim.render.shade import Triple
 
 Bounds = tuple[float, float, float, float]

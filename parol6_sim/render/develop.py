@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from parol6_core.kernels import borrowing, inlined, kernel
 from parol6_core.poses import Array
 from parol6_sim.render.batch import HALF, MESH, SIZE, ZERO, Record, single
 from parol6_sim.render.lighting import Lighting, light
-from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, FACE_MASK, borrowing, inlined, kernel
+from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, FACE_MASK
 from parol6_sim.render.surfaces import find_surfaces
 
 _PER_STEP = single(1 / DEPTH_SCALE)

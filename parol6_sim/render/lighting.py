@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parol6_core.kernels import borrowing, inlined
 from parol6_core.poses import Array
 from parol6_sim.render.batch import HALF, ONE, TWO, ZERO, Record, single
 from parol6_sim.render.look import SKY_LEAD
-from parol6_sim.render.raster import borrowing, inlined
 from parol6_sim.render.shade import dot
 from parol6_sim.render.shadows import find_shadow
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from parol6_core.camera import Camera
+from parol6_core.kernels import inlined, kernel
 from parol6_core.poses import Array
-from parol6_sim.render.raster import Lens, inlined, kernel
+from parol6_sim.render.raster import Lens
 
 MAX_BEND_PX = 0.03
 """How far a straight piece of an edge may lie from its curved image."""

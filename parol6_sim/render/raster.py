@@ -13,9 +13,10 @@ every processor.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
 from parol6_core.camera import View
+from parol6_core.kernels import inlined, kernel
 from parol6_core.poses import Array
 
 FACE_BITS = 27
@@ -25,11 +26,6 @@ _MIN_AREA = 1e-9  # px². A thinner face has no reliable slope of depth.
 # The columns of `shapes`: the top (A) and middle (B) corners, each with the slope of the edge
 # that leaves it, the slope of the long edge, and the plane of inverse depth.
 _AU, _AV, _AB, _BU, _BV, _BC, _AC, _W0, _W_PER_COLUMN, _W_PER_ROW = range(10)
-
-kernel = njit(cache=True, error_model="numpy")
-borrowing = njit(cache=True, error_model="numpy", _nrt=False)
-"""For a kernel that neither makes nor returns an array. It spares the atomic reference counts."""
-inlined = njit(inline="always", error_model="numpy")
 
 
 class Lens(NamedTuple):

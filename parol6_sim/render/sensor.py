@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numba import int32, uint32
 
+from parol6_core.kernels import inlined, kernel
 from parol6_core.poses import Array
 from parol6_sim.render.batch import HALF, ONE, ZERO, single
-from parol6_sim.render.raster import inlined, kernel
 
 MAX_SAMPLES = 5
 _PER_SIGMA = single((3 / (256**2 - 1)) ** 0.5)

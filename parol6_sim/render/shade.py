@@ -7,9 +7,10 @@ roots have no look-ups, so they vectorise.
 import numpy as np
 from numba import uint64
 
+from parol6_core.kernels import inlined, kernel
 from parol6_core.poses import Array
 from parol6_sim.render.look import AMBIENT, ARM_GREY, FILL, SUN
-from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, FACE_MASK, Lens, inlined, kernel
+from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, FACE_MASK, Lens
 
 _HIGHLIGHT = 0.08
 _BATCH = 2048  # Pixels. Their working arrays stay in the processor's cache.

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import int32, uint64
 
+from parol6_core.kernels import borrowing, inlined, kernel
 from parol6_core.poses import Array
 from parol6_sim.render.batch import HALF, ONE, ZERO, Record, single
-from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, Lens, borrowing, draw, inlined, kernel
+from parol6_sim.render.raster import DEPTH_SCALE, FACE_BITS, Lens, draw
 from parol6_sim.render.shade import Triple, dot
 
 REACH_M = 2.0

@@ -3,9 +3,9 @@
 import numpy as np
 from numba import uint32, uint64
 
+from parol6_core.kernels import borrowing, inlined
 from parol6_core.poses import Array
 from parol6_sim.render.batch import MESH, NOTHING, ONE, PER_BYTE, PLANE, SHEET, ZERO, Record, single
-from parol6_sim.render.raster import borrowing, inlined
 from parol6_sim.render.shade import Triple, dot
 from parol6_sim.render.texture import apply_patterns, print_mean
 

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from numba import int32, uint32, uint64
 
+from parol6_core.kernels import borrowing, inlined
 from parol6_core.poses import Array
 from parol6_sim.render.batch import PER_BYTE, Record, single
-from parol6_sim.render.raster import borrowing, inlined
 
 _ATLAS_WORDS = 2**24
 _MAX_SIDE = 1024

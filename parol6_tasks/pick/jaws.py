@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parol6_core.arm.tools import JAW_OVERHANG_M, JAW_SIZE_M, PALM_SIZE_M, STROKE_M
+from parol6_core.kernels import kernel
 from parol6_core.poses import Array
-from parol6_sim.render.raster import kernel
 from parol6_tasks.pick.relief import CELL_M, Cloud
 
 TABLE_GAP_M = 0.003

@@ -18,6 +18,7 @@ from parol6_core.camera_file import read_camera
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath, read_yaml
 from parol6_core.image_file import read_image
+from parol6_core.modes import spelled
 from parol6_core.poses import Array
 from parol6_core.results import Mode
 from parol6_core.schema import PoseRow, Schema, checked
@@ -37,9 +38,7 @@ class DriverFrames(Schema):
 
 class SessionFile(Schema):
     format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
-    mode: Annotated[
-        Mode, BeforeValidator(lambda text: str(text).lower().replace("-", "_").replace(" ", "_"))
-    ]
+    mode: Annotated[Mode, BeforeValidator(spelled)]
     target: Any = None
     frames: DriverFrames | None = None
     moved_mm: float | None = None

@@ -17,13 +17,11 @@ from parol6_cli.rig import (
     SpeedOption,
     open_rig,
 )
-from parol6_core.errors import Refusal, choices
+from parol6_core.errors import Refusal
 
 if TYPE_CHECKING:
     from parol6_calib.live.notebook import Album, Notebook
     from parol6_core.results import HandEyeResult
-
-_MODES = ("eye_to_hand", "eye_in_hand", "tcp")
 
 
 def session(
@@ -68,11 +66,10 @@ def session(
     from parol6_core.arm.urdf import load_chain
     from parol6_core.camera_file import read_camera
     from parol6_core.files import write_text
+    from parol6_core.modes import MODES, SESSION_MODES, mode_named
     from parol6_core.results import HandEyeResult
 
-    mode, out = mode.lower().replace("-", "_"), out.expanduser()
-    if mode not in _MODES:
-        raise Refusal(f"There is no mode '{mode}'. {choices(mode, _MODES)}")
+    mode, out = mode_named(mode, SESSION_MODES), out.expanduser()
     if dry_run and (manual or mode == "tcp"):
         raise Refusal("A session by keyboard has no plan to draw. Leave out --dry-run.")
     if calibration and mode != "tcp" and not dry_run:
@@ -84,9 +81,7 @@ def session(
     if mode == "tcp":
         book = Notebook(out, load_chain())
     else:
-        book = Album(
-            out, load_chain(), "eye_in_hand" if mode == "eye_in_hand" else "eye_to_hand", board
-        )
+        book = Album(out, load_chain(), mode_named(mode, MODES), board)
     with open_rig(
         arm,
         cell=cell,

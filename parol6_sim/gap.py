@@ -8,7 +8,6 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from parol6_calib.hand_eye import Solution, solve
-from parol6_calib.hand_eye.closed_form import carriers
 from parol6_calib.intrinsics import first_guess, fit_lens
 from parol6_calib.live.check import miss, predicted_target
 from parol6_calib.session import Session, load_session
@@ -16,6 +15,7 @@ from parol6_calib.targets import key_points
 from parol6_core.camera import Camera
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
+from parol6_core.modes import carriers
 from parol6_core.poses import Array, difference, inverse, nudged, transform
 from parol6_core.results import HandEyeResult, Intrinsics, Placement
 

@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from parol6_core.arm.inverse import inverse_kinematics
 from parol6_core.poses import pose
-from parol6_sim.cell.world import PIN_M
+from parol6_sim.cell.layout import PIN_M
 
 
 def millimetres_apart(a, b):

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from parol6_core.poses import Array, difference, inverse, pose, to_xyz_quat
-from parol6_core.results import Mode
 
 _SUBSETS, _SUBSET_SIZE = 60, 5
 _MOST_COMPARED = 60
@@ -31,10 +30,6 @@ class Start:
 
     def predict(self, M: Array) -> Array:
         return inverse(self.X) @ M @ self.Y
-
-
-def carriers(mode: Mode, flanges: Array) -> Array:
-    return flanges if mode == "eye_to_hand" else inverse(flanges)
 
 
 def closed_form(M: Array, B: Array) -> Start:

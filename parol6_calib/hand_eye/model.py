@@ -12,11 +12,12 @@ from itertools import pairwise
 import numpy as np
 
 from parol6_calib.freeing import Group, lens_groups
-from parol6_calib.hand_eye.closed_form import carriers, nearest
+from parol6_calib.hand_eye.closed_form import nearest
 from parol6_calib.hand_eye.start import Begun
 from parol6_calib.tcp import USUAL_OFFSET_RAD
 from parol6_calib.views import Views, weigh
 from parol6_core.camera import Camera
+from parol6_core.modes import carriers
 from parol6_core.poses import Array, change, difference, inverse, nudged, skew
 
 SCALE, OFFSETS = "target scale", "joint offsets"

@@ -14,6 +14,7 @@ from parol6_calib.hand_eye.verdict import judge, require_agreement, require_stea
 from parol6_calib.session import Session
 from parol6_calib.views import Views
 from parol6_core.errors import Refusal
+from parol6_core.modes import parents
 from parol6_core.poses import Array, transform
 from parol6_core.results import HandEyeResult, HeldOut, Intrinsics, Placement
 
@@ -77,7 +78,7 @@ def _solution(
     both = np.zeros((6, model.size))
     both[np.arange(6), model.Y] = both[np.arange(len(columns.own_Y)), columns.own_Y] = 1
     target_sigma = np.sqrt(np.diag(both @ covariance @ both.T))
-    carrier, holder = ("base_link", "tool0")[:: 1 if session.mode == "eye_to_hand" else -1]
+    carrier, holder = parents(session.mode)
     optical = f"camera{index + 1 if len(model.begun) > 1 else ''}_optical"
     optical = session.frames.optical if session.frames else optical
     result = HandEyeResult(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from parol6_calib.detection import Detection
-from parol6_calib.hand_eye.closed_form import Start, carriers, closed_form, nearest, settle_turns
+from parol6_calib.hand_eye.closed_form import Start, closed_form, nearest, settle_turns
 from parol6_calib.intrinsics import first_guess, fit_lens
 from parol6_calib.readings import robot_readings, w_first
 from parol6_calib.session import Session
@@ -14,6 +14,7 @@ from parol6_calib.targets import symmetries
 from parol6_calib.views import planar_poses
 from parol6_core.camera import Camera
 from parol6_core.errors import Refusal
+from parol6_core.modes import carriers
 from parol6_core.poses import Array, inverse, transform
 from parol6_core.results import Mode
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from parol6_calib.detection import Detection
-from parol6_calib.hand_eye.closed_form import carriers, nearest
+from parol6_calib.hand_eye.closed_form import nearest
 from parol6_calib.hand_eye.model import at_scale
 from parol6_calib.targets import Target, symmetries
 from parol6_calib.views import planar_poses
 from parol6_core.arm.kinematics import Chain
 from parol6_core.errors import Refusal
+from parol6_core.modes import carriers
 from parol6_core.poses import Array, inverse, transform
 from parol6_core.results import HandEyeResult
 

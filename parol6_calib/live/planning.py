@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from parol6_calib.hand_eye.closed_form import carriers
 from parol6_calib.live.approach import RUN_UP_RAD, way_to
 from parol6_calib.live.belief import Belief, Prospects
 from parol6_calib.targets import facing, sheet_corners
 from parol6_core.arm.inverse import inverse_kinematics
 from parol6_core.guard import Guard
+from parol6_core.modes import carriers
 from parol6_core.poses import Array, inverse, pose, transform
 
 MAX_TILT_RAD = np.radians(50)

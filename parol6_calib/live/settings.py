@@ -14,14 +14,11 @@ from parol6_core.arm.kinematics import JOINTS, Chain
 from parol6_core.cell import example_cell, read_cell
 from parol6_core.errors import Refusal
 from parol6_core.guard import Guard
+from parol6_core.modes import SessionMode, spelled
 from parol6_core.schema import Schema
 
 _TRAJECTORIES = {"sim": topics.SIM_TRAJECTORY, "parol6": topics.DRIVER_TRAJECTORY}
 _SIM_SPEED = 0.3
-
-
-def _word(text: Any) -> str:
-    return str(text).lower().replace("-", "_")
 
 
 def _six_names(names: Any) -> list[str]:
@@ -37,10 +34,8 @@ Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
 
 
 class Settings(Schema):
-    robot: Annotated[Literal["sim", "parol6", "external"], BeforeValidator(_word)] = "sim"
-    mode: Annotated[Literal["eye_to_hand", "eye_in_hand", "tcp"], BeforeValidator(_word)] = (
-        "eye_to_hand"
-    )
+    robot: Annotated[Literal["sim", "parol6", "external"], BeforeValidator(spelled)] = "sim"
+    mode: Annotated[SessionMode, BeforeValidator(spelled)] = "eye_to_hand"
     out: str | None = None
     target: str | None = None
     cell: str | None = None

@@ -4,45 +4,24 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from parol6_calib.board import board_picture
-from parol6_calib.hand_eye.closed_form import carriers
-from parol6_calib.targets import DEFAULT_TARGET, Target, facing, load_target, sheet_corners
+from parol6_calib.targets import DEFAULT_TARGET, Target, load_target
 from parol6_core.arm.body import Body, load_body
-from parol6_core.arm.inverse import inverse_kinematics
 from parol6_core.arm.mesh import shape_mesh
 from parol6_core.arm.urdf import Shape
-from parol6_core.camera import Camera, Frame, View
+from parol6_core.camera import Frame, View
 from parol6_core.cell import Box, Cell, example_cell, read_cell
-from parol6_core.errors import Refusal, choices
+from parol6_core.errors import Refusal
 from parol6_core.guard import Guard
-from parol6_core.poses import Array, from_xyz_rpy, inverse, look_at, pose, transform
+from parol6_core.modes import SESSION_MODES, mode_named, parents
+from parol6_core.poses import Array, from_xyz_rpy, look_at, transform
 from parol6_core.results import HandEyeResult, Intrinsics, Mode, Placement, TcpResult, Tip
 from parol6_sim.cell.faults import Faults, Joints
+from parol6_sim.cell.first_pose import over_pin, roomiest, showing_board
+from parol6_sim.cell.layout import BOARDS, CAMERAS, LENSES, PIN_M, POINTER_M, centred
 from parol6_sim.render.scene import Material, Scene, SceneRenderer, Sensor, Thing, printed_sheet
 
-MODES = ("eye_to_hand", "eye_in_hand", "tcp")
-PIN_M = np.array([0.24, 0.0, 0.06])
-"""The point that the pointer touches."""
-
 TABLE = Material((0.62, 0.55, 0.46), roughness=0.9)
-_DISTORTION = (0.08, -0.12, 0.0, 0.0, 0.0)
-_LENSES = {
-    "eye_to_hand": Camera(1280, 720, 920.0, 920.0, 639.5, 359.5, _DISTORTION),
-    "eye_in_hand": Camera(1280, 720, 760.0, 760.0, 639.5, 359.5, _DISTORTION),
-}
-_CAMERAS = {
-    "eye_to_hand": look_at((0.57, 0.145, 0.48), (0.24, 0.0, 0.14), (0, 0, 1)),
-    "eye_in_hand": from_xyz_rpy((0.05, 0, 0.05), (0, 0, -np.pi / 2)),
-}
-# Frames at the board's centre, with z into the paper.
-_BOARDS = {
-    "eye_to_hand": from_xyz_rpy((0, 0, 0.045), (np.pi, 0, 0)),
-    "eye_in_hand": from_xyz_rpy((0.26, 0, 0.004), (np.pi, 0, 0)),
-}
-_FIRST_DISTANCE_M = {"eye_to_hand": 0.38, "eye_in_hand": 0.27}
-_POINTER_M = np.array([0, 0, 0.105])
 _SENSOR = Sensor(samples=2, blur_px=0.6, noise=2.0)
 _DARK = Material(color=(0.2, 0.2, 0.22))
 
@@ -62,8 +41,7 @@ class SimCell:
         cell: Cell | None = None,
         body: Body | None = None,
     ) -> None:
-        if mode not in MODES:
-            raise Refusal(f"There is no mode '{mode}'. {choices(mode, MODES)}")
+        mode = mode_named(mode, SESSION_MODES)
         if seed < 0:
             raise Refusal(f"The seed {seed} is negative. Give 0 or more.")
         self.mode: Mode = "eye_in_hand" if mode == "eye_in_hand" else "eye_to_hand"
@@ -73,11 +51,11 @@ class SimCell:
         self.cell, self.body = cell or read_cell(example_cell(mode)), body or load_body()
         self.solids = Guard(self.body, self.cell)
         """For true angles."""
-        self.chain, self.stated_lens = self.solids.chain, _LENSES[self.mode]
+        self.chain, self.stated_lens = self.solids.chain, LENSES[self.mode]
         self.lens = self.faults.true_lens(self.stated_lens)
-        self.X = _CAMERAS[self.mode] @ self.faults.camera
-        self.Y = _BOARDS[self.mode] @ self.faults.board @ self._T_centre_target(self.faults.scale)
-        self.tip = _POINTER_M + self.faults.tip
+        self.X = CAMERAS[self.mode] @ self.faults.camera
+        self.Y = BOARDS[self.mode] @ self.faults.board @ centred(self.target, self.faults.scale)
+        self.tip = POINTER_M + self.faults.tip
         self.things = [_solid(box, box.T) for box in self.cell.obstacles]
         """What stands in the cell. Add to it."""
         self.sensor, self.rng = _SENSOR, np.random.default_rng([seed, 1])
@@ -125,11 +103,11 @@ class SimCell:
         if self._for_tcp:
             tip = Tip(xyz=transform(tool, self.tip).tolist())
             return TcpResult(tcp=tip, pivot=transform(base, PIN_M).tolist(), rank=6, condition=1)
-        frames = [("base_link", base), ("tool0", tool)][:: 1 if self.mode == "eye_to_hand" else -1]
+        turns, (carrier, holder) = {"base_link": base, "tool0": tool}, parents(self.mode)
         return HandEyeResult(
             mode=self.mode,
-            camera=Placement.of(frames[0][0], "camera_optical", frames[0][1] @ self.X, none),
-            target=Placement.of(frames[1][0], "target", frames[1][1] @ self.Y, none),
+            camera=Placement.of(carrier, "camera_optical", turns[carrier] @ self.X, none),
+            target=Placement.of(holder, "target", turns[holder] @ self.Y, none),
             intrinsics=Intrinsics.of(self.lens),
             target_scale=self.faults.scale,
             joint_offsets_rad=[0.0, *offsets[1:5].tolist(), 0.0],
@@ -138,15 +116,12 @@ class SimCell:
 
     def as_drawn(self) -> HandEyeResult:
         """What an owner who has not calibrated believes: no fault at all."""
-        parents, none = (
-            ("base_link", "tool0")[:: 1 if self.mode == "eye_to_hand" else -1],
-            np.zeros(6),
-        )
-        Y = _BOARDS[self.mode] @ self._T_centre_target(1.0)
+        (carrier, holder), none = parents(self.mode), np.zeros(6)
+        Y = BOARDS[self.mode] @ centred(self.target, 1.0)
         return HandEyeResult(
             mode=self.mode,
-            camera=Placement.of(parents[0], "camera_optical", _CAMERAS[self.mode], none),
-            target=Placement.of(parents[1], "target", Y, none),
+            camera=Placement.of(carrier, "camera_optical", CAMERAS[self.mode], none),
+            target=Placement.of(holder, "target", Y, none),
             intrinsics=Intrinsics.of(self.stated_lens),
         )
 
@@ -156,6 +131,8 @@ class SimCell:
 
     @cached_property
     def _sheet(self) -> Thing:
+        from parol6_calib.board import board_picture  # Late: the bench needs no Matplotlib.
+
         image, (width, height), T_target_sheet = board_picture(self.target)
         scale = self.faults.scale
         T_target_sheet[:3, 3] *= scale
@@ -168,37 +145,15 @@ class SimCell:
         rod = Shape("cylinder", (0.003, float(np.linalg.norm(self.tip))), T)
         return Thing(shape_mesh(rod), np.eye(4), _DARK)
 
-    def _T_centre_target(self, scale: float) -> Array:
-        return facing(self.target) @ pose(
-            np.eye(3), -scale * sheet_corners(self.target).mean(axis=0)
-        )
-
     def _first_pose(self) -> Array:
         """Reported angles, where an operator would leave the arm: in the open, facing the job."""
-        rng = np.random.default_rng(0)
-        turns = np.column_stack([rng.uniform(-np.pi, np.pi, (600, 2)), rng.uniform(0.1, 0.6, 600)])
-        tilted = Rotation.from_euler("ZXZ", turns[:, [0, 2, 1]]).as_matrix()
         if self.has_board:
-            span = np.ptp(sheet_corners(self.target), axis=0)
-            distance = max(_FIRST_DISTANCE_M[self.mode], 1.7 * self.lens.fy * span[:2].min() / 720)
-            centres = pose(tilted, (0, 0, distance)) @ self._T_centre_target(self.faults.scale)
-            corners = transform(centres[:, None], sheet_corners(self.target))
-            centres = centres[self.lens.margin(corners).min(axis=1) > 0.015]
-            flanges = carriers(self.mode, self.X @ centres @ inverse(self.Y))
+            flanges = showing_board(
+                self.mode, self.target, self.faults.scale, self.lens, self.X, self.Y
+            )
         else:
-            down = tilted @ np.diag([1.0, -1, -1])
-            flanges = pose(down, PIN_M + np.array([0, 0, 0.02]) - down @ _POINTER_M)
-        true = inverse_kinematics(self.chain, flanges, "tool0").reshape(-1, 6)
-        q, (lower, upper) = true - self.faults.offsets, self.solids.limits.T
-        room = np.minimum(np.minimum(q, true) - lower, upper - np.maximum(q, true)).min(axis=1)
-        room = np.minimum(room, np.abs(true[:, 4]))
-        for row in np.argsort(-np.nan_to_num(room, nan=-1))[: (room > 0.03).sum()]:
-            if self.solids.is_clear(q[row], touch=True, spare=0.01 * self.has_board):
-                return np.asarray(q[row])
-        raise Refusal(
-            "In the simulated cell, no clear pose shows this target. Use a smaller target, or a "
-            "cell with fewer obstacles."
-        )
+            flanges = over_pin()
+        return roomiest(self.solids, flanges, self.faults.offsets, spare=0.01 * self.has_board)
 
 
 def _solid(box: Box, T: Array) -> Thing:

@@ -6,22 +6,20 @@ from pathlib import Path
 from parol6_calib.hand_eye import solve
 from parol6_calib.live.guided import GuidedSession
 from parol6_calib.live.notebook import Album
-from parol6_core.errors import Refusal, choices
+from parol6_core.errors import Refusal
 from parol6_core.guard import Guard, GuardedArm
+from parol6_core.modes import MODES, mode_named
 from parol6_core.results import HandEyeResult, Mode
 from parol6_sim.cell import SimArm, SimCell, SimImager
 
 CALIBRATING = "No calibration was given, so a guided session runs in the simulated cell first."
-_MODES: tuple[Mode, ...] = ("eye_to_hand", "eye_in_hand")
 
 
 def bench_mode(asked: str | None, calibration: HandEyeResult | None) -> Mode:
     """The one asked for, or else the calibration's."""
     if not asked:
-        return calibration.mode if calibration else _MODES[0]
-    mode = next((mode for mode in _MODES if mode == asked.lower().replace("-", "_")), None)
-    if mode is None:
-        raise Refusal(f"There is no mode '{asked}'. {choices(asked, _MODES)}")
+        return calibration.mode if calibration else MODES[0]
+    mode = mode_named(asked, MODES)
     if calibration and calibration.mode != mode:
         raise Refusal(f"The calibration is for {calibration.mode}, not {mode}. Leave out the mode.")
     return mode

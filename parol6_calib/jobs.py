@@ -27,7 +27,6 @@ from parol6_core.report import Section, report_page
 from parol6_core.results import FORMAT, HandEyeResult, Placement, TcpResult
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
-_AMBIGUOUS = 0.01
 
 
 @dataclass(frozen=True)
@@ -237,7 +236,7 @@ def target_pose(image: StrPath, target: StrPath, camera: StrPath, out: StrPath) 
         content["alternative"] = placed(found.alternative) | {
             "probability": found.alternative_probability
         }
-        if found.alternative_probability > _AMBIGUOUS:
+        if found.is_ambiguous:
             apart = np.degrees(difference(found.T_camera_target, found.alternative)[1])
             detail = (
                 f"A second tilt, {apart:.0f}° away, is {found.alternative_probability:.0%} "

@@ -13,6 +13,7 @@ from parol6_core.poses import Array, change, difference
 
 _NOISE_FLOOR_PX = 0.15  # One image cannot show the errors that its corners share.
 _MAX_ERROR_PX = 5.0
+_AMBIGUOUS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class TargetPose:
     """The mirrored tilt, if it is a distinct solution."""
     alternative_probability: float
     detection: Detection
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return self.alternative_probability > _AMBIGUOUS
 
 
 def find_pose(image: Array, target: Target, camera: Camera) -> TargetPose:

@@ -8,11 +8,9 @@ import numpy as np
 from parol6_core.arm.kinematics import Chain
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array, difference, from_xyz_quat
-from parol6_core.tables import Table
+from parol6_core.tables import JOINT_COLUMNS, POSE_COLUMNS, Table
 
 MAX_ROWS = 5000
-_JOINTS = [f"j{joint}" for joint in range(1, 7)]
-_POSE = ["x", "y", "z", "qx", "qy", "qz", "qw"]
 _MAX_REACH_M = 10.0
 
 
@@ -66,7 +64,8 @@ def read_pose_table(path: Path, chain: Chain) -> PoseTable:
     """Joint angles are used where a table has both those and flange poses."""
     table = Table(path, ["j1|x"])
     jointed, observed = "j1" in table.columns, "target_x" in table.columns
-    names = (_JOINTS if jointed else _POSE) + [f"target_{name}" for name in _POSE if observed]
+    names = list(JOINT_COLUMNS if jointed else POSE_COLUMNS)
+    names += [f"target_{name}" for name in POSE_COLUMNS if observed]
     table = Table(path, names)
     if "j7" in table.columns:
         raise Refusal(f"{path} has seven joints, and a PAROL6 six. Give x,y,z,qx,qy,qz,qw instead.")

@@ -1,1 +1,1 @@
-"""The dataset format: writing, reading and verification."""
+"""The dataset format: writing, reading, capture, verification and export."""

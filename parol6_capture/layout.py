@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Final, Literal, NamedTuple
 
+from parol6_core.tables import JOINT_COLUMNS, POSE_COLUMNS
+
 TABLE = "datos_completos.csv"
 MANIFEST = "manifest.yaml"
 BAG = "bag"
@@ -11,8 +13,6 @@ SHARDS = "shards"
 PNG, JPEG = ".png", ".jpg"
 REPORT = "report.html"
 PREVIEW = "preview.png"
-JOINT_COLUMNS = ("j1", "j2", "j3", "j4", "j5", "j6")
-POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 SHOT_COLUMNS = ("id", "time_s", "gap_s", "joint_gap_s", *JOINT_COLUMNS, *POSE_COLUMNS)
 LABELS = ("depth", "mask")
 """The images that topics may bring beside colour."""

@@ -22,9 +22,9 @@ from parol6_core.camera_settings import published_cameras
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
 from parol6_core.poses import Array, from_xyz_quat
-from parol6_core.tables import Table
+from parol6_core.tables import JOINT_COLUMNS, POSE_COLUMNS, Table
 
-_NUMBERS = (*layout.JOINT_COLUMNS, *layout.POSE_COLUMNS)
+_NUMBERS = (*JOINT_COLUMNS, *POSE_COLUMNS)
 _ROWS_FOR_PRECISION = 100
 
 

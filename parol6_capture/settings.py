@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from parol6_capture import layout
 from parol6_core import topics
 from parol6_core.arm.kinematics import JOINTS
-from parol6_core.schema import Schema
+from parol6_core.schema import TOPIC_PATTERN, Schema
 
 
 def _listed(value: Any) -> Any:
@@ -27,7 +27,7 @@ def _absolute(topic: Any) -> Any:
     return "/" + topic.strip("/") if isinstance(topic, str) else topic
 
 
-Topic = Annotated[str, BeforeValidator(_absolute), Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
+Topic = Annotated[str, BeforeValidator(_absolute), Field(pattern=TOPIC_PATTERN)]
 Topics = Annotated[list[Topic], BeforeValidator(_listed), Field(max_length=layout.MAX_CAMERAS)]
 Delay = Annotated[float, Field(ge=-0.5, le=0.5)]
 

@@ -11,9 +11,9 @@ from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
 from parol6_core.poses import Array, from_xyz_rpy, inverse, transform
 from parol6_core.schema import Schema, Vector, checked, lower_keys
+from parol6_core.tables import JOINT_COLUMNS
 
 MAX_BOXES = 50
-_JOINTS = [f"j{joint}" for joint in range(1, 7)]
 
 
 def _in_metres(values: Vector) -> Vector:
@@ -30,8 +30,8 @@ def _positive(values: Vector) -> Vector:
 
 def _ranges(values: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
     for joint, (lower, upper) in values.items():
-        if joint not in _JOINTS:
-            raise ValueError(f"unknown joint '{joint}'. {choices(joint, _JOINTS)}")
+        if joint not in JOINT_COLUMNS:
+            raise ValueError(f"unknown joint '{joint}'. {choices(joint, JOINT_COLUMNS)}")
         if lower >= upper:
             raise ValueError(f"{joint} needs its lower limit first, and below the upper.")
     return values
@@ -98,7 +98,7 @@ class Cell(Schema):
         """(6, 2): the arm's own limits, narrowed."""
         limits = of_arm.copy()
         for joint, bounds in self.limits_deg.items():
-            row = _JOINTS.index(joint)
+            row = JOINT_COLUMNS.index(joint)
             limits[row] = np.radians(bounds).clip(*of_arm[row])
             if limits[row, 0] == limits[row, 1]:
                 lower, upper = np.degrees(of_arm[row])

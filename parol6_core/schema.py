@@ -10,6 +10,8 @@ from parol6_core.errors import Refusal, choices
 
 Model = TypeVar("Model", bound=BaseModel)
 Vector = tuple[float, float, float]
+TOPIC_PATTERN = r"^(/[A-Za-z_][A-Za-z0-9_]*)+$"
+Topic = Annotated[str, Field(pattern=TOPIC_PATTERN)]
 
 
 def _has_a_rotation(row: list[float]) -> list[float]:

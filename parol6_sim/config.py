@@ -14,6 +14,7 @@ from parol6_core.camera_settings import LENS_KEYS, CameraSettings
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
 from parol6_core.schema import Schema, checked, lower_keys
+from parol6_core.tables import JOINT_COLUMNS
 from parol6_core.topics import image_topic
 from parol6_sim.calibrated import CalibratedCamera, calibrated_camera
 from parol6_sim.randomization.settings import Randomization
@@ -87,8 +88,8 @@ class Config(Schema):
     def _joint_ranges(cls, ranges: Ranges) -> Ranges:
         ranges = lower_keys(ranges)
         for joint, (lower, upper) in ranges.items():
-            if joint not in layout.JOINT_COLUMNS:
-                raise ValueError(f"unknown joint '{joint}'. {choices(joint, layout.JOINT_COLUMNS)}")
+            if joint not in JOINT_COLUMNS:
+                raise ValueError(f"unknown joint '{joint}'. {choices(joint, JOINT_COLUMNS)}")
             if lower > upper:
                 raise ValueError(f"{joint} runs from {lower:g} down to {upper:g}. Swap them.")
         return ranges

@@ -19,6 +19,7 @@ from parol6_core.arm.tools import with_swept_jaws, with_tool
 from parol6_core.camera import Frame, View
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array, inverse, transform
+from parol6_core.tables import JOINT_COLUMNS
 from parol6_sim.calibrated import CalibratedCamera
 from parol6_sim.config import Config
 from parol6_sim.sampling import PoseSampler
@@ -93,7 +94,7 @@ def prepare(config: Config) -> Recipe:
     views = [settings.view for settings in config.cameras.values()]
     limits = body.chain.limits.copy()
     for joint, bounds in config.ranges.items():
-        limits[layout.JOINT_COLUMNS.index(joint)] = bounds
+        limits[JOINT_COLUMNS.index(joint)] = bounds
     for name, view in zip(config.cameras, views, strict=True):
         _require_usable(config, name, view, body)
     log.info("Geometry: %s.", GEOMETRIES[body.geometry])
@@ -152,9 +153,7 @@ def make_renderer(name: str, body: Body, views: list[View], labels: Sequence[str
         from parol6_sim.render.plain import PlainRenderer
 
         return PlainRenderer(body, views, labels)
-    from parol6_sim.render.fast import (
-        FastRenderer,
-    )  # Late, so that a refusal need not wait for Numba.
+    from parol6_sim.render.fast import FastRenderer  # Late: a refusal need not wait for Numba.
 
     return FastRenderer(body, views, labels)
 
@@ -169,7 +168,7 @@ def _manifest(config: Config, body: Body, views: list[View], limits: Array) -> M
         drawn = dict.fromkeys(["intrinsics", "pose"] if parts.cameras else ["intrinsics"])
         records, framed = [record.model_copy(update=drawn) for record in records], []
     resolved = config.model_dump(mode="json", exclude_none=True) | config.storage
-    resolved["limits_rad"] = dict(zip(layout.JOINT_COLUMNS, limits.tolist(), strict=True))
+    resolved["limits_rad"] = dict(zip(JOINT_COLUMNS, limits.tolist(), strict=True))
     if config.meshes == "auto" and body.geometry != "custom" and config.urdf is None:
         resolved["meshes"] = body.geometry
     pixels = sum(view.camera.width * view.camera.height for view in views)

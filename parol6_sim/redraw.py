@@ -13,8 +13,9 @@ from parol6_capture.examples import Model
 from parol6_capture.manifest import Manifest
 from parol6_capture.reader import Dataset
 from parol6_core.arm.body import Body, load_body
+from parol6_core.arm.mesh import shape_mesh
 from parol6_core.arm.tools import Tool, swept_jaws, with_tool
-from parol6_core.arm.urdf import load_chain
+from parol6_core.arm.urdf import Shape, load_chain
 from parol6_core.camera import Frame
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath
@@ -79,8 +80,6 @@ def _own_scene(
 
 
 def _arm_alone(dataset: Dataset, body: Body, tool: Tool) -> Model:
-    from parol6_core.arm.mesh import shape_mesh
-    from parol6_core.arm.urdf import Shape
     from parol6_sim.render.scene import Material, Scene, SceneRenderer, Thing
 
     probe = np.ones(6)

@@ -17,7 +17,6 @@ from parol6_core.poses import Array
 from parol6_core.results import HandEyeResult
 
 _WIDTH = 960
-_AMBIGUOUS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,7 @@ class Glimpse:
             f"{1000 * sigma[:3].max():.2f} mm and {np.degrees(sigma[3:].max()):.2f}°. "
             f"{len(self.pose.detection.points)} points fit within {self.pose.rms_px:.2f} px."
         )
-        if self.pose.alternative_probability > _AMBIGUOUS:
+        if self.pose.is_ambiguous:
             text += " Its tilt is ambiguous: come closer, or use a larger target."
         return text
 

@@ -27,11 +27,11 @@ from parol6_core.files import (
 from parol6_core.poses import Array
 from parol6_core.results import Mode
 from parol6_core.schema import checked
+from parol6_core.tables import JOINT_COLUMNS
 
 TRUTH, PLAN = "truth.yaml", "plan.html"
 MAX_SHIFT_M = 0.0006
 """A skipped step moves the target by about a millimetre at the least."""
-_JOINTS = "j1,j2,j3,j4,j5,j6"
 _SAME_POSE_RAD = np.radians(0.1)
 
 
@@ -119,7 +119,7 @@ class Notebook:
                 raise Refusal(f"Sample {row + 1} was taken in this pose. Move the arm first.")
 
     def _write(self, q: list[Array], names: list[str]) -> None:
-        lines = [_JOINTS, *(",".join(f"{angle:.9f}" for angle in row) for row in q)]
+        lines = [",".join(JOINT_COLUMNS), *(",".join(f"{angle:.9f}" for angle in row) for row in q)]
         if names:
             quoted = ['"' + n.replace('"', '""') + '"' if {",", '"'} & set(n) else n for n in names]
             lines = [f"{name},{line}" for name, line in zip(["image", *quoted], lines, strict=True)]

@@ -15,7 +15,7 @@ from parol6_core.cell import example_cell, read_cell
 from parol6_core.errors import Refusal
 from parol6_core.guard import Guard
 from parol6_core.modes import SessionMode, spelled
-from parol6_core.schema import Schema
+from parol6_core.schema import Schema, Topic
 
 _TRAJECTORIES = {"sim": topics.SIM_TRAJECTORY, "parol6": topics.DRIVER_TRAJECTORY}
 _SIM_SPEED = 0.3
@@ -28,9 +28,6 @@ def _six_names(names: Any) -> list[str]:
     if len(names) != len(JOINTS) or len(set(names)) != len(JOINTS):
         raise ValueError("it needs six different names. Give those of J1 to J6, with commas.")
     return names
-
-
-Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
 
 
 class Settings(Schema):

@@ -14,6 +14,7 @@ from parol6_core.arm.body import GEOMETRIES
 from parol6_core.arm.urdf import load_chain
 from parol6_core.errors import Refusal
 from parol6_core.report import INK, WARNING, Picture, Section
+from parol6_core.tables import JOINT_COLUMNS
 
 _SHEET_SAMPLES, _SHEET_CAMERAS, _TILE_WIDTH = 6, 6, 480
 _CLOUD_POINTS = 10_000
@@ -93,7 +94,7 @@ def _sheet(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> list[Picture]:
 
 
 def _columns(dataset: Dataset) -> dict[str, np.ndarray]:
-    names = [f"{name} (rad)" for name in layout.JOINT_COLUMNS] + [f"{axis} (m)" for axis in "xyz"]
+    names = [f"{name} (rad)" for name in JOINT_COLUMNS] + [f"{axis} (m)" for axis in "xyz"]
     return dict(zip(names, np.hstack([dataset.q, dataset.poses[:, :3]]).T, strict=True))
 
 

@@ -14,7 +14,7 @@ from parol6_sim.solids import PROPORTIONS, solid
 
 SPACING_M = 0.025
 """Of the points that stand for the arm. Things keep further than that from them."""
-_EYE_ROOM_M = 0.15
+EYE_ROOM_M = 0.15
 _AROUND_M = 0.65
 _TRIES = 6
 _KINDS = ("box", "box", *PROPORTIONS)
@@ -29,7 +29,7 @@ class Clutter:
         self.things: list[Thing] = []
         self._arm, self._table, self._seed = arm, table, seed
         # A column for each upright cylinder: x, y, the middle's z, radius, half the height.
-        room = np.repeat([1.4 * SPACING_M, _EYE_ROOM_M], [len(arm), len(eyes)])
+        room = np.repeat([1.4 * SPACING_M, EYE_ROOM_M], [len(arm), len(eyes)])
         self._taken = np.vstack([np.hstack([arm.T, eyes.T]), room, room])
 
     def add_distractors(self, ranges: settings.Distractors, dice: Dice) -> None:

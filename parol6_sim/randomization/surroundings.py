@@ -6,6 +6,7 @@ import numpy as np
 
 from parol6_core.poses import Array
 from parol6_sim.randomization import settings
+from parol6_sim.randomization.clutter import EYE_ROOM_M
 from parol6_sim.randomization.dice import Dice
 from parol6_sim.randomization.materials import material
 from parol6_sim.randomization.photos import Photos
@@ -14,7 +15,6 @@ from parol6_sim.solids import solid
 
 _TOP_M, _TABLE_HEIGHT_M = 0.035, 0.75
 _BASE_M = 0.2  # The arm's base needs this much table around its origin.
-_EYE_ROOM_M = 0.15
 
 
 def surrounded(
@@ -40,7 +40,7 @@ def surrounded(
     for dx, dy in (np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)]) * (size / 2 - 0.06)) @ turn.T:
         things.append(solid("box", leg, (x + dx, y + dy, -_TOP_M - leg[2] / 2), yaw, wood))
     half = dice.between(*ranges.room_m) / 2, dice.between(*ranges.room_m) / 2
-    reach = np.linalg.norm(eyes[:, :2], axis=1).max() + _EYE_ROOM_M
+    reach = np.linalg.norm(eyes[:, :2], axis=1).max() + EYE_ROOM_M
     for _ in range(dice.count(*ranges.furniture)):
         piece = _furniture(half, reach, yaw, seed, dice)
         things += [piece] if piece else []

@@ -5,7 +5,7 @@ import numpy as np
 from parol6_core.arm.mesh import unit
 from parol6_core.poses import Array, difference, pose
 from parol6_tasks.pick.detection import Found
-from parol6_tasks.pick.grasp import Grasp
+from parol6_tasks.pick.grasp import HALF_TURN, Grasp
 from parol6_tasks.pick.jaws import Fit, fit, holds, openings
 from parol6_tasks.pick.relief import Cloud, Relief
 from parol6_tasks.pick.tabletop import Tabletop
@@ -14,7 +14,6 @@ _SEEDS = 150
 _TILTS = np.radians([0, -15, 15, -35, 35])
 _INSIDE_M = 0.005
 _KEPT, _SAME_M, _SAME_RAD = 16, 0.008, np.radians(12)
-_HALF_TURN = np.diag([1.0, -1, -1, 1])
 
 
 def cloud_grasps(top: Tabletop, objects: list[Found], relief: Relief) -> list[Grasp]:
@@ -73,8 +72,6 @@ def _distinct(T: Array, scores: Array) -> list[int]:
     kept, left = list[int](), np.argsort(-scores)[: (scores > 0).sum()]
     while len(left) and len(kept) < _KEPT:
         kept.append(int(left[0]))
-        apart, turned = difference(
-            T[left], np.array([T[left[0]], T[left[0]] @ _HALF_TURN])[:, None]
-        )
+        apart, turned = difference(T[left], np.array([T[left[0]], T[left[0]] @ HALF_TURN])[:, None])
         left = left[(apart[0] > _SAME_M) | (turned.min(axis=0) > _SAME_RAD)]
     return kept

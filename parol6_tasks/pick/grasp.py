@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from parol6_core.poses import Array, to_xyz_quat
 from parol6_tasks.pick.detection import Found
+
+HALF_TURN = np.diag([1.0, -1, -1, 1])
+"""About the approach: the same grasp, with the jaws swapped."""
 
 
 @dataclass(frozen=True, eq=False)

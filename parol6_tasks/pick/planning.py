@@ -10,13 +10,13 @@ from parol6_core.arm.inverse import inverse_kinematics
 from parol6_core.arm.tools import PALM_SIZE_M
 from parol6_core.guard import Guard
 from parol6_core.poses import Array, axis_rotation, difference, inverse, pose, transform
+from parol6_tasks.pick.grasp import HALF_TURN
 
 PRE_GRASP_M, RETREAT_M = 0.05, 0.1
 _STATIONS_M = np.array([0.0, 0.015, 0.03, PRE_GRASP_M, 0.075, RETREAT_M])
 """Back from the grasp. The arm goes straight in joint space, so a line needs several."""
 PRE_GRASP = int(np.searchsorted(_STATIONS_M, PRE_GRASP_M))
 _OFF_LINE_M, _OFF_LINE_RAD = 0.0015, np.radians(4)
-_HALF_TURN = np.diag([1.0, -1, -1, 1])
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 180])
 _OVER_PLACE_M, _OFF_PLACE_M = 0.04, 0.005
 _SPARE_M = 0.012
@@ -59,9 +59,7 @@ class Planner:
         """The gripper is the same after half a turn. Of the two, that with J6 nearer 0 is taken."""
         back = pose(np.eye(3), -np.outer(_STATIONS_M, (1, 0, 0)))
         lines = [
-            line
-            for T in (T_base_grasp, T_base_grasp @ _HALF_TURN)
-            for line in self._lines(T @ back)
+            line for T in (T_base_grasp, T_base_grasp @ HALF_TURN) for line in self._lines(T @ back)
         ]
         reason = "it is out of reach"
         for line in sorted(lines, key=lambda line: round(abs(line[0, 5]) + abs(line[0, 3]) / 2, 2)):

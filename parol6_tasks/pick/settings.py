@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from parol6_calib.live.settings import Topic
 from parol6_core import topics
 from parol6_core.cell import Cell, example_cell, read_cell
 from parol6_core.errors import Refusal
 from parol6_core.results import HandEyeResult, Mode
-from parol6_core.schema import Schema
+from parol6_core.schema import Schema, Topic
 from parol6_driver.arm import DEFAULT_SPEED
 from parol6_tasks.pick.demonstration import CALIBRATING, bench_mode, simulated_calibration
 

@@ -4,7 +4,7 @@ import time
 from contextlib import contextmanager
 
 import numpy as np
-from arm_bench import MOVE
+from arm_bench import MOVE, at
 
 from benchmarks.controller import SIGN, ZERO, StandIn
 from parol6_core.arm.urdf import Shape
@@ -67,11 +67,22 @@ class Workplace:
         return self.bench.tally()
 
 
+class Gripping(StandIn):
+    """Its jaws meet something everywhere but in the pose from which the arm looks."""
+
+    def __init__(self, q, **options):
+        super().__init__(q=q, **options)
+        self._looks_from = q
+
+    jaws_blocked_at = property(
+        lambda self: 1.0 if at(self, self._looks_from) else 0.5, lambda self, _: None
+    )
+
+
 @contextmanager
 def workplace(observer, monkeypatch):
     bench = bench_with(0.06, 0.026, 0.03)
-    with StandIn(q=bench.first_pose, time_scale=50) as controller:
-        controller.jaws_blocked_at = 0.5
+    with Gripping(bench.first_pose, time_scale=50) as controller:
         for name, value in controller.environment.items():
             monkeypatch.setenv(name, value)
         yield Workplace(bench, controller, observer.node)

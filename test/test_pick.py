@@ -14,6 +14,7 @@ from parol6_core.errors import Refusal
 from parol6_core.poses import from_xyz_rpy, inverse, pose
 from parol6_sim.cell.bench import Bench
 from parol6_sim.cell.items import Item
+from parol6_tasks.pick.demonstration import simulated_calibration
 from parol6_tasks.pick.planning import PRE_GRASP
 from parol6_tasks.pick.survey import NothingToPick
 
@@ -33,7 +34,7 @@ def bench_with(item, xy=(0.23, -0.02), yaw=0.4, mode="eye_to_hand", method="clou
 def test_clutter_is_cleared_with_a_guided_sessions_result(mode, method):
     bench = Bench(mode, 7)
     bench.scatter(7, 4)
-    tally = clear_table(bench, picker_for(bench(mode, 7), method), 5)
+    tally = clear_table(bench, picker_for(bench, simulated_calibration(mode, 7), method), 5)
     assert (tally["picked"], tally["collisions"]) == (4, 0)
 
 

@@ -51,10 +51,10 @@ class Instant:
         self.stops += 1
 
 
-def pilot_for(rig: SimulatedRig, leader, arm=None, assistance=None) -> Pilot:
+def pilot_for(rig: SimulatedRig, leader, arm=None, assistance=None, **options) -> Pilot:
     sim = rig.bench.sim
     guarded = GuardedArm(arm or rig, Guard(sim.body, sim.cell, rig.calibration))
-    return Pilot(guarded, leader, 0.7 * sim.body.description.speeds, assistance)
+    return Pilot(guarded, leader, 0.7 * sim.body.description.speeds, assistance, **options)
 
 
 def slow_path(seconds: float, z: float):

@@ -73,9 +73,13 @@ def connect(
     `simulator` asks for the maker's simulator in place of a board. The status port is by default
     PAROL6_MCAST_PORT, or else 50510. Signals stop the arm if this is called on the main thread.
     """
+    require_speed(speed)
+    return Parol6(Controller(address, simulator, status_port), guard, speed)
+
+
+def require_speed(speed: float) -> None:
     if not 0.01 <= speed <= 1:
         raise Refusal(f"The speed {speed} is not a share of the top speed. Give 0.01 to 1.")
-    return Parol6(Controller(address, simulator, status_port), guard, speed)
 
 
 class _Motion:

@@ -5,6 +5,8 @@ import os
 import pty
 import subprocess
 import termios
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,17 +16,22 @@ from hypothesis import strategies as st
 
 from benchmarks.controller import StandIn
 from benchmarks.teleop import Instant, Scripted, path_errors_mm, pilot_for, settling_s, slow_path
+from parol6_capture.calibration import Calibration
 from parol6_capture.extraction import extract
 from parol6_capture.verification import verify
+from parol6_cli.teleop import teleop
 from parol6_core.arm.bullet import BulletArm, pybullet
 from parol6_core.cell import Cell
+from parol6_core.devices import Photo
 from parol6_core.errors import Refusal
 from parol6_core.poses import difference, from_xyz_rpy
 from parol6_tasks.pick.detection import detect_by_depth
 from parol6_tasks.teleop.assistance import Assistance, pull
+from parol6_tasks.teleop.commentary import Deviation
+from parol6_tasks.teleop.demonstration import Demonstration
 from parol6_tasks.teleop.leader import Hand, Silent
-from parol6_tasks.teleop.path_leader import read_path
-from parol6_tasks.teleop.running import RATE_HZ
+from parol6_tasks.teleop.path_leader import PathLeader, read_path
+from parol6_tasks.teleop.running import RATE_HZ, run
 from parol6_tasks.teleop.simulation import SimulatedRig
 from parol6_tasks.teleop.spotting import Spotter
 
@@ -41,9 +48,11 @@ def rig():
 class Session:
     """Ticks a pilot with whatever hand, or Silent, it is given."""
 
-    def __init__(self, rig, assistance=None, **workspace):
+    def __init__(self, rig, assistance=None, pilot=None, **workspace):
         self.arm, self.now, self.hand = Instant(rig.joints()), 0.0, None
-        self.pilot = pilot_for(rig, Scripted(self.read, **workspace), self.arm, assistance)
+        self.pilot = pilot_for(
+            rig, Scripted(self.read, **workspace), self.arm, assistance, **pilot or {}
+        )
 
     def read(self, now):
         if isinstance(self.hand, Silent):
@@ -150,6 +159,41 @@ def test_taking_the_clutch_near_an_object_does_not_move_the_arm(rig):
     assert np.allclose(session.tcp, before, atol=1e-4)
 
 
+def test_a_drag_counts_from_where_the_handle_was_taken(rig):
+    session = Session(rig, clutch=True)
+    session.go(HERE)
+    session.hold(Hand(HERE, False), DT)
+    session.go((0, 0.02, 0), 0.3, taken_at=np.zeros(3))
+    assert np.allclose(session.tcp - HERE, (0, 0.02, 0), atol=1e-4)
+
+
+def test_what_the_hand_did_while_the_operator_was_asked_does_not_move_the_arm(rig):
+    session = Session(rig, clutch=True)
+    session.go(HERE)
+    session.hold(Hand(HERE, False), DT)
+    session.go(HERE, DT)  # The tick that asks.
+    before = session.tcp
+    session.go(HERE + 0.2, 0.1)
+    assert np.allclose(session.tcp, before, atol=1e-4)
+
+
+def test_a_hold_button_that_is_stuck_from_the_start_moves_nothing(rig):
+    session = Session(rig, pilot={"let_go_first": True})
+    assert not np.ptp(session.go(HERE, 0.1, opening=1.0), axis=0).any()
+    session.hold(Hand(HERE, False, opening=1.0), DT)
+    assert np.ptp(session.go(HERE, 0.1, opening=1.0), axis=0).any()
+    assert session.pilot.state().opening is None
+
+
+def test_the_grip_button_works_while_the_hand_moves():
+    rig = SimulatedRig(3, 0)
+    pilot = pilot_for(rig, Scripted(lambda now: Hand(HERE, now > 0, opening=float(now < 0.1))))
+    for now in np.arange(0, 0.15, DT):
+        rig.advance(now)
+        pilot.tick(now)
+    assert pilot.state().opening == 0
+
+
 def test_wild_targets_leave_the_arm_in_its_limits_on_its_branch_and_clear(builtin):
     post = {"name": "post", "size_m": (0.04, 0.04, 0.4), "xyz_m": (0.25, -0.15, 0.2)}
     rig = SimulatedRig(3, 0, Cell(table_z_m=0, tool="ssg48", obstacles=[post]))
@@ -220,6 +264,15 @@ def test_silence_or_rubbish_stops_the_arm_until_the_control_is_taken_anew(rig, f
     assert np.ptp(session.go(HERE, 0.2), axis=0).any()
 
 
+def test_a_simulation_that_is_slower_than_real_time_runs_late_in_short_steps(rig, monkeypatch):
+    clock, times = count(step=10), []
+    slow = SimpleNamespace(monotonic=lambda: next(clock), sleep=lambda seconds: None)
+    monkeypatch.setattr("parol6_tasks.teleop.running.time", slow)
+    leader = Scripted(lambda now: Hand(HERE, False) if len(times) < 3 else None)
+    run(pilot_for(rig, leader, Instant(rig.joints())), advance=times.append)
+    assert np.diff(times).max() < 0.1
+
+
 def write_path(path, table):
     np.savetxt(path, table, "%.6f", ",", header="t,x,y,z", comments="")
     return path
@@ -228,7 +281,7 @@ def write_path(path, table):
 def test_the_command_logs_a_path_on_its_clock_and_records_a_demonstration(tmp_path, builtin):
     path = slow_path(2, 0.15) + np.array([100, 0, 0, 0])
     options = ["--leader", write_path(tmp_path / "path.csv", path), "--no-assist", "--seed", 3]
-    run = parol6(
+    result = parol6(
         "teleop",
         "--arm",
         "sim",
@@ -238,7 +291,8 @@ def test_the_command_logs_a_path_on_its_clock_and_records_a_demonstration(tmp_pa
         "--record",
         tmp_path / "demo",
     )
-    assert run.returncode == 0, run.stderr
+    assert result.returncode == 0, result.stderr
+    assert "The TCP stayed within" in result.stdout
     header, *table = csv.reader((tmp_path / "log.csv").read_text().splitlines())
     assert header == ["t", "j1", "j2", "j3", "j4", "j5", "j6", "x", "y", "z"]
     log, arm = np.array(table, float), BulletArm(builtin)
@@ -277,6 +331,67 @@ def test_a_faulty_path_is_refused_before_anything_moves(tmp_path, text, words):
     (tmp_path / "path.csv").write_text(text)
     with pytest.raises(Refusal, match=words):
         read_path(tmp_path / "path.csv")
+
+
+def followed(rig, path):
+    """The deviation, and the TCP's positions."""
+    leader, way = PathLeader(np.array(path), lambda: pilot.state().T_base_tcp[:3, 3]), []
+    pilot, deviation = pilot_for(rig, leader, Instant(rig.joints())), Deviation(leader)
+    watchers = [deviation, lambda state, _: way.append(state.T_base_tcp[:3, 3])]
+    run(pilot, None, watchers, real_time=False)
+    return deviation, np.array(way)
+
+
+def test_a_path_that_is_too_fast_is_approached_from_above_finished_and_reported(rig):
+    deviation, way = followed(rig, [(7, 0.24, 0, 0.02), (7.1, 0.24, -0.2, 0.02)])
+    assert way[way[:, 1] > 0.001, 2].min() > way[0, 2] - 0.002
+    assert np.allclose(way[-1], (0.24, -0.2, 0.02), atol=1e-3)
+    with pytest.raises(Refusal, match=r"1\d\d\.\d mm from the path at t = 7.1"):
+        deviation.verdict(simulated=True, assisted=False)
+
+
+def test_a_single_point_inside_the_table_is_reported(rig):
+    with pytest.raises(Refusal, match=r"6\d\.\d mm from the path"):
+        followed(rig, [(0, 0.14, 0.2, -0.05)])[0].verdict(simulated=True, assisted=False)
+
+
+def test_the_bench_names_what_the_arm_has_pushed():
+    rig = SimulatedRig(2, 1)
+    ((body, item),) = rig.bench.items.items()
+    rig.advance(0.2)
+    assert not rig.disturbed()
+    pybullet.resetBaseVelocity(body, (1, 0, 0), physicsClientId=rig.bench.physics.client)
+    rig.advance(0.4)
+    assert rig.disturbed() == [f"the {item.name}"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"speed": 0}, "not a share"),
+        ({"camera": "0"}, "its own camera"),
+        ({"exoskeleton": "mine.yaml"}, "--leader PORT"),
+        ({"arm": "127.0.0.1:0", "detector": "depth"}, "USB camera does not give"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(options, words):
+    with pytest.raises(Refusal, match=words):
+        teleop(**options)
+
+
+def test_a_demonstration_stamps_the_joints_by_the_cameras_clock(rig, tmp_path):
+    session, now = Session(rig), 10**18
+    demonstration = Demonstration(tmp_path, session.pilot.arm.guard, Calibration(), lambda: now)
+    angles = {}
+    for tick in range(12):
+        now += 10**7
+        angles[tick] = session.go(HERE, DT)[-1]
+        photo = Photo(np.zeros((8, 8, 3), np.uint8), now - 2 * 10**7) if tick == 8 else None
+        demonstration(session.pilot.state(), photo)
+    assert demonstration.close().startswith("Kept 1 of 1 pictures")
+    assert np.allclose(
+        [float(rows(tmp_path)[0][f"j{n}"]) for n in range(1, 7)], angles[6], atol=1e-5
+    )
 
 
 def test_a_path_from_a_spreadsheet_reads_the_same(tmp_path):

@@ -29,6 +29,8 @@ class Hand:
     """Of the jaws, 0 to 1. None leaves them as they are."""
     clicked: bool = False
     """Whether `opening` was asked for just now, by a button that needs no control held."""
+    taken_at: Array | None = None
+    """The position at which the control was taken, if the leader knows it."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ class Mouse:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock, self._lock = clock, Lock()
         self._pulses: dict[int, tuple[float, bool]] = {}
-        self._position = np.zeros(3)
+        self._position = self._taken_at = np.zeros(3)
         self._frozen: int | None = None
         self._jaws: tuple[float, float | None] = -math.inf, None
         self.holder: int | None = None
@@ -39,7 +39,8 @@ class Mouse:
         """If another tab is dragging, neither gets the handle."""
         with self._lock:
             free = self.holder in (None, tab) and self._pulses.get(tab, (0.0, False))[1]
-            self.holder, self._position, self._frozen = tab if free else None, position, None
+            self.holder, self._frozen = tab if free else None, None
+            self._position = self._taken_at = position
 
     def drag(self, tab: int, position: Array) -> None:
         with self._lock:
@@ -71,7 +72,7 @@ class Mouse:
                 raise Silent("The page stalled, so the arm has stopped. Let go, and drag again.")
             if self._clock() - asked < 2 * PATIENCE_S:
                 return Hand(self._position, False, opening=opening, clicked=True)
-            return Hand(self._position, self.holder is not None)
+            return Hand(self._position, self.holder is not None, taken_at=self._taken_at)
 
     def _expire(self) -> None:
         if self.holder is not None and self._clock() - self._pulses[self.holder][0] > PATIENCE_S:

@@ -26,7 +26,9 @@ found there.<br><br>Drag the background to look around.</p>"""
 class Page:
     """`things` gives the simulated bench's. Each tab has a handle of its own."""
 
-    workspace = Workspace(smoothing_s=0.05)  # The handle reports 20 times a second.
+    # The handle reports 20 times a second. It is taken at the TCP, which has had the assistance's
+    # pull already: the clutch keeps it from being added again.
+    workspace = Workspace(smoothing_s=0.05, clutch=True)
 
     def __init__(self, guard: Guard, port: int, things: Things | None) -> None:
         self._mouse, self._has_jaws = Mouse(), guard.cell.tool != "none"

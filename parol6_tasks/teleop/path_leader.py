@@ -15,7 +15,6 @@ MAX_GAP_S = 60.0
 _MAX_POSITION_M = 2.0
 _COLUMNS = ("t", "x", "y", "z")
 _ARRIVED_M, _STILL_M, _STILL_S = 0.0005, 0.0002, 1.5
-_SETTLE_S = 0.3
 
 
 def read_path(path: Path) -> Array:
@@ -45,7 +44,10 @@ def read_path(path: Path) -> Array:
 
 
 class PathLeader:
-    """Its clock starts once the arm has come to the first point, and runs only while `held`."""
+    """The arm comes to the first point from above. Then the clock starts, and runs while `held`.
+
+    It ends once the arm has come to the last point.
+    """
 
     workspace = Workspace()
 
@@ -57,16 +59,17 @@ class PathLeader:
         """On the file's clock."""
         self._now = self._moved_at = 0.0
         self._last = np.full(3, np.inf)
+        self._approach: list[Array] = []
 
     def read(self, now: float) -> Hand | None:
         held, dt, self._now = self._held(), min(now - self._now, 0.1), now
+        self._moved_at = self._moved_at if held else now
         if self.time is None:
-            if held and self._has_come(now):
-                self.time = float(self._times[0])
-            self._moved_at = self._moved_at if held else now
-            return Hand(self._positions[0], held)
+            return Hand(self._approaching(now), held)
         self.time += dt * held
-        if self.time > self._times[-1] + _SETTLE_S:
+        if self.time <= self._times[-1]:
+            self._moved_at = now
+        elif self._has_come(self._positions[-1], now):
             return None
         after = min(int(np.searchsorted(self._times, self.time)), len(self._times) - 1)
         span = slice(max(after - 1, 0), after + 1)
@@ -75,9 +78,18 @@ class PathLeader:
         ]
         return Hand(np.array(position), held)
 
-    def _has_come(self, now: float) -> bool:
-        """To the first point, or as near as it can."""
+    def _approaching(self, now: float) -> Array:
+        if not self._approach:
+            x, y, z = first = self._positions[0]
+            self._approach = [np.array([x, y, max(z, self._tcp()[2])]), first]
+        if self._has_come(point := self._approach[0], now):
+            self._approach, self._moved_at = self._approach[1:], now
+            self.time = None if self._approach else float(self._times[0])
+        return point
+
+    def _has_come(self, point: Array, now: float) -> bool:
+        """Or as near as it can."""
         if np.linalg.norm((here := self._tcp()) - self._last) > _STILL_M:
             self._last, self._moved_at = here, now
-        arrived = np.linalg.norm(here - self._positions[0]) < _ARRIVED_M
+        arrived = np.linalg.norm(here - point) < _ARRIVED_M
         return bool(now - self._moved_at > (0.1 if arrived else _STILL_S))

@@ -38,7 +38,10 @@ class State:
 
 
 class Pilot:
-    """`speeds` (6,) are limits in rad/s. `confirm` is called whenever the control is taken."""
+    """`speeds` (6,) are limits in rad/s. `confirm` is called whenever the control is taken.
+
+    With `let_go_first`, a control that is held from the start, or stuck, moves nothing.
+    """
 
     def __init__(
         self,
@@ -47,13 +50,14 @@ class Pilot:
         speeds: Array,
         assistance: Assistance | None = None,
         confirm: Callable[[], object] = lambda: None,
+        let_go_first: bool = False,
     ) -> None:
         self.arm, self.leader, self.assistance, self._confirm = arm, leader, assistance, confirm
         self._command = self._sent = arm.joints()
         self.follower = Follower(arm.guard, self._command, speeds)
         self._mapping = Mapping(leader.workspace)
         self._touch: Touch = "table" if self.follower.touches else False
-        self._following = self._must_let_go = False
+        self._following, self._must_let_go = False, let_go_first
         self._time, self._note = 0.0, IDLE
         self._target: Array | None = None
         self._asked: float | None = None
@@ -80,9 +84,6 @@ class Pilot:
         if hand.held and not self._following and not self._must_let_go:
             self._confirm()
             self._command = self._sent = self.arm.joints()
-            self._mapping.engage(
-                hand.position, self._unassisted(self.follower.tcp(self._command)[:3, 3])
-            )
             self._following = True
             return True  # The operator may have been asked, so this hand is stale.
         if not hand.held:
@@ -91,9 +92,9 @@ class Pilot:
             self._note = IDLE
         elif self._must_let_go:
             self._note = "The arm has stopped. Let go of the control, and take it again."
-        elif dt > 0:
+        # The jaws come first, or a trembling hand would never let the arm stand for them.
+        if not self._grip(hand) and self._following and dt > 0:
             self._follow(hand, dt)
-        self._grip(hand)
         return True
 
     def state(self) -> State:
@@ -121,6 +122,9 @@ class Pilot:
         return wanted
 
     def _follow(self, hand: Hand, dt: float) -> None:
+        if self._target is None:
+            here = self._unassisted(self.follower.tcp(self._command)[:3, 3])
+            self._mapping.engage(hand.position if hand.taken_at is None else hand.taken_at, here)
         target = self._mapping.wanted(hand.position, dt)
         if self.assistance:
             target = self.assistance.target(
@@ -155,13 +159,16 @@ class Pilot:
             self._sent = q
         self._command = q
 
-    def _grip(self, hand: Hand) -> None:
-        """Only a change moves the jaws, and only once the arm stands."""
+    def _grip(self, hand: Hand) -> bool:
+        """Whether the jaws moved. Only a change moves them, and only once the arm stands."""
         if hand.opening is None or self._must_let_go:
-            return
+            return False
         if hand.clicked and not self._following:
             self._confirm()
-            self._asked, self._opening = hand.opening, self.arm.grip(hand.opening)
-        self._asked = hand.opening if self._asked is None and not hand.held else self._asked
-        if hand.opening != self._asked and hand.held and not self.under_way:
-            self._asked, self._opening = hand.opening, self.arm.grip(hand.opening)
+        elif not hand.held:
+            self._asked = hand.opening if self._asked is None else self._asked
+            return False
+        elif hand.opening == self._asked or self.under_way:
+            return False
+        self._asked, self._opening = hand.opening, self.arm.grip(hand.opening)
+        return True

@@ -14,7 +14,7 @@ from parol6_tasks.teleop.pilot import Pilot, State
 from parol6_tasks.teleop.spotting import Spotter
 
 RATE_HZ = 120
-_SPOT_S = 0.5
+_SPOT_S, _CATCH_UP_S = 0.5, 0.04
 _STILL_RAD = np.radians(0.5)
 
 Watcher = Callable[[State, Photo | None], None]
@@ -93,7 +93,10 @@ def run(
             now += 1 / RATE_HZ
             if real_time:
                 time.sleep(max(started + now - time.monotonic(), 0))
-                now = max(now, time.monotonic() - started)
+                late = max(time.monotonic() - started - now, 0)
+                # A simulation that tried to catch up in full could fall ever further behind.
+                lost = max(late - _CATCH_UP_S, 0) if advance else 0
+                started, now = started + lost, now + late - lost
             if advance:
                 advance(now)
     finally:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from parol6_core.errors import Refusal
+from parol6_core.files import packaged
 from parol6_core.poses import Array
 from parol6_tasks.teleop.chain import Chain
 from parol6_tasks.teleop.exoskeleton import Exoskeleton
@@ -60,7 +61,7 @@ class Stream:
         if self._line is None:
             raise Silent(
                 f"No sound line has come from {self._port}. Check that the board runs "
-                f"config/leader.ino at {self._exoskeleton.baud} baud."
+                f"{packaged('config/leader.ino')} at {self._exoskeleton.baud} baud."
             )
         if now - self._sent > SILENCE_S:
             raise Silent(self._silence())

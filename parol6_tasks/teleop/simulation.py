@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from parol6_sim.dynamics import RATE_HZ
 
 OPEN_TABLE = Cell(table_z_m=0.0, tool="ssg48")
 _OVERHEAD = look_at((0.24, 0.0, 0.75), (0.24, 0.0, 0.0), (-1, 0, 0))
+_MOVED_M = 0.005
 _LENS = Camera(640, 480, 600.0, 600.0, 319.5, 239.5, (0.08, -0.12, 0.0, 0.0, 0.0))
 
 
@@ -43,7 +45,7 @@ class SimulatedRig:
             sim.lens = sim.faults.true_lens(_LENS)
         self.calibration = calibration or HandEyeResult.model_validate(sim.truth())
         self.bench.scatter(seed, objects)
-        self.epoch = time.time_ns()
+        self._epoch, self._places = time.time_ns(), self._positions()
         self._target, self._steps = self.bench.joints(), 0
         self._stride = sim.body.description.speeds / RATE_HZ
 
@@ -74,4 +76,17 @@ class SimulatedRig:
         self._target = self.bench.joints()
 
     def grab(self) -> Photo:
-        return replace(self.bench.grab(), stamp=self.epoch + self._steps * SECOND // RATE_HZ)
+        return replace(self.bench.grab(), stamp=self.time_ns())
+
+    def time_ns(self) -> int:
+        return self._epoch + self._steps * SECOND // RATE_HZ
+
+    def disturbed(self) -> list[str]:
+        """The fixed things that the arm has touched, and the objects that it has moved."""
+        moved = np.linalg.norm(self._positions() - self._places, axis=1) > _MOVED_M
+        items = compress(self.bench.items.values(), moved)
+        return [*sorted(self.bench.contacts), *(f"the {item.name}" for item in items)]
+
+    def _positions(self) -> Array:
+        poses = [self.bench.physics.pose_of(body) for body in self.bench.items]
+        return np.reshape(poses, (-1, 4, 4))[:, :3, 3]

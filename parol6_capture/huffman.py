@@ -5,8 +5,9 @@ on it.
 """
 
 import numpy as np
-from numba import njit, uint32, uint64
+from numba import uint32, uint64
 
+from parol6_core.kernels import inlined, kernel
 from parol6_core.poses import Array
 
 _END_OF_BLOCK = 256
@@ -16,7 +17,6 @@ _SMOOTH_SHARE = 0.65
 _DYNAMIC_BLOCK = 0b100
 _EMPTY_STORED_BLOCK = b"\x00\x00\xff\xff"
 
-_kernel = njit(cache=True)
 Cursor = tuple[int, int, int]
 """The word that is being filled, its bits so far, and their number."""
 
@@ -31,7 +31,7 @@ def deflate_noise(data: Array) -> bytes | None:
     return b"".join([block.data, _EMPTY_STORED_BLOCK])
 
 
-@_kernel
+@kernel
 def _counts(data: Array) -> Array:
     counts = np.zeros(_END_OF_BLOCK + 1, np.int64)
     for i in range(0, len(data), _STRIDE):
@@ -39,7 +39,7 @@ def _counts(data: Array) -> Array:
     return counts
 
 
-@_kernel
+@kernel
 def _code_lengths(counts: Array) -> Array:
     """Huffman's, for counts that are evened out until no code is too long."""
     n, order = len(counts), np.argsort(counts, kind="mergesort")
@@ -66,7 +66,7 @@ def _code_lengths(counts: Array) -> Array:
             return lengths
 
 
-@_kernel
+@kernel
 def _reversed(code: int, length: int) -> int:
     """Deflate fills bytes from their low end, but sends a code's high bit first."""
     mirrored = 0
@@ -75,7 +75,7 @@ def _reversed(code: int, length: int) -> int:
     return mirrored
 
 
-@_kernel
+@kernel
 def _canonical_codes(lengths: Array) -> Array:
     codes, code = np.empty(len(lengths), np.uint64), 0
     for length in range(1, _MAX_BITS + 1):
@@ -87,7 +87,7 @@ def _canonical_codes(lengths: Array) -> Array:
     return codes
 
 
-@njit(inline="always")
+@inlined
 def _put(words: Array, cursor: Cursor, value: int, length: int) -> Cursor:
     """Up to 32 bits. The word is stored every time, which costs less than a branch."""
     at, held, count = cursor
@@ -96,7 +96,7 @@ def _put(words: Array, cursor: Cursor, value: int, length: int) -> Cursor:
     return at + (full >> uint64(5)), held >> full, count - full
 
 
-@_kernel
+@kernel
 def _packed(data: Array, lengths: Array) -> tuple[Array, int]:
     """A block of literals and the three bits that open a stored one, and the number of bits."""
     codes, words = _canonical_codes(lengths), np.empty(len(data) // 2 + 64, np.uint32)

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import logging
+import tempfile
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,8 +11,22 @@ from pathlib import Path
 
 import numpy as np
 
+from parol6_core.errors import Refusal
 from parol6_core.files import cache_folder, replacing
 from parol6_core.poses import Array
+
+
+def require_cache() -> None:
+    """Refuse unless the user's cache is writable. Numba needs it too, if the package is not."""
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise Refusal(
+            f"Cannot keep compiled code and geometry in {folder.parent}: {error.strerror}. "
+            "Run: export XDG_CACHE_HOME=A_WRITABLE_FOLDER"
+        ) from error
 
 
 def cache_path(name: str, digest: str, code: Sequence[Callable[..., object]]) -> Path:
@@ -28,6 +43,7 @@ def cached_arrays(
     """The arrays at `path`, prepared first, with a notice, if they are absent or damaged."""
     with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
         return dict(stored)
+    require_cache()
     logging.getLogger("parol6").info(notice)
     arrays = prepare()
     with replacing(path) as scratch, scratch.open("wb") as file:

@@ -9,9 +9,9 @@ original surface.
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numba import njit
 
 from parol6_core.arm.mesh import Mesh, edge_numbers, face_areas, unit
+from parol6_core.kernels import kernel
 from parol6_core.poses import Array
 
 _NONE = -1
@@ -57,7 +57,7 @@ def _planes(mesh: Mesh) -> tuple[Array, Array]:
     return owners, np.column_stack([normals, -(normals * vertices[owners]).sum(axis=1)])
 
 
-@njit(cache=True)
+@kernel
 def _merge_pass(
     vertices: Array,
     faces: Array,
@@ -107,7 +107,7 @@ def _merge_pass(
     return merged
 
 
-@njit(cache=True)
+@kernel
 def _corner(faces: Array, face: int, vertex: int) -> int:
     for k in range(3):
         if faces[face, k] == vertex:
@@ -115,7 +115,7 @@ def _corner(faces: Array, face: int, vertex: int) -> int:
     return _NONE
 
 
-@njit(cache=True)
+@kernel
 def _folds(vertices: Array, faces: Array, fan: Array, u: int, v: int, tolerance: float) -> bool:
     """Whether moving u to v turns a face over, which could bridge a notch or a hole."""
     for face in fan:
@@ -137,6 +137,6 @@ def _folds(vertices: Array, faces: Array, fan: Array, u: int, v: int, tolerance:
     return False
 
 
-@njit(cache=True)
+@kernel
 def _from_to(points: Array, a: int, b: int) -> tuple[float, float, float]:
     return points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]

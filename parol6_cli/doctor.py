@@ -12,17 +12,28 @@ from typer import Exit
 from parol6_core.findings import Check
 
 _PIP_LIBRARIES = (
+    "PIL",
     "isal",
     "jinja2",
     "matplotlib",
+    "msgpack",
     "numba",
     "platformdirs",
     "pooch",
+    "rich",
     "rosbags",
     "scipy",
     "trimesh",
+    "viser",
     "yaml",
 )
+_EXTRAS = {
+    "h5py": "--store hdf5",
+    "distributed": "--scheduler",
+    "serial": "a leader arm",
+    "torch": "--classes",
+    "transformers": "--classes",
+}
 _BRIDGE = """
 import numpy, cv_bridge
 image = numpy.arange(12, dtype="uint8").reshape(2, 2, 3)
@@ -35,7 +46,7 @@ _REINSTALL = "Run: pip install PATH_TO_PAROL6_SIM"
 def doctor() -> None:
     """Check the installation, and name the fix for each fault."""
     failed = False
-    for check in (*_libraries(), _pybullet(), *_ros(), _meshes()):
+    for check in (*_libraries(), _pybullet(), _extras(), *_ros(), _meshes(), _examples()):
         print(check)
         failed |= check.status == "fail"
     if failed:
@@ -94,6 +105,15 @@ def _pybullet() -> Check:
     return Check("PyBullet", "fail", f"{text}. {fix}")
 
 
+def _extras() -> Check:
+    absent = [module for module in _EXTRAS if find_spec(module) is None]
+    if not absent:
+        return Check("Extras", "pass", "All are installed.")
+    uses = ", ".join(dict.fromkeys(_EXTRAS[module] for module in absent))
+    packages = " ".join(absent).replace("serial", "pyserial")
+    return Check("Extras", "note", f"Only for {uses}, run: pip install {packages}")
+
+
 def _ros() -> Iterator[Check]:
     source = "Run: source /opt/ros/jazzy/setup.bash"
     if find_spec("rclpy") is None:
@@ -140,11 +160,16 @@ def _meshes() -> Check:
         "body = load_body(); body.meshes; print(body.geometry)"
     )
     if not works:
-        return Check(
-            "Meshes", "fail", f"{text.partition('Refusal: ')[2] or text} Run: parol6 meshes fetch"
-        )
+        fix = "" if "Run: " in text else " Run: parol6 meshes fetch"
+        return Check("Meshes", "fail", f"{text.partition('Refusal: ')[2] or text}{fix}")
     if text == "builtin":
         return Check(
             "Meshes", "note", "The built-in body is used. For the CAD, run: parol6 meshes fetch"
         )
     return Check("Meshes", "pass", f"Installed ({text}).")
+
+
+def _examples() -> Check:
+    from parol6_core.files import packaged
+
+    return Check("Examples", "note", f"The files to copy are in {packaged('config').resolve()}")

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -47,6 +48,8 @@ def test_the_colcon_build_has_the_command_the_nodes_and_their_data(
     assert where.startswith(str(prefix))
     launches = {path.name.split(".")[0] for path in prefix.glob("share/parol6_sim/launch/*.py")}
     assert launches == {"calibrate", "capture", "generate", "pick", "replay", "teleop", "view"}
+    for source in ROOT.glob("parol6_*/**/templates/*"):
+        assert (Path(where).parents[1] / source.relative_to(ROOT)).is_file()
     for script, settings in (
         ("sim_node", ["samples:=12", "seed:=3", "labels:='depth,mask'"]),
         ("capture_node", [f"out:={tmp_path}"]),
@@ -131,6 +134,16 @@ def test_doctor_passes_here():
     result = parol6("doctor")
     assert result.returncode == 0, result.stdout
     assert "parol6 meshes fetch" in result.stdout
+    examples = Path(result.stdout.rpartition("The files to copy are in ")[2].strip())
+    assert (examples / "cell_tcp.yaml").is_file()
+
+
+def test_a_cache_that_cannot_be_written_is_refused_with_the_fix(tmp_path):
+    (tmp_path / "file").touch()
+    nowhere = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "file")}
+    result = parol6("generate", "--out", tmp_path / "data", env=nowhere)
+    assert result.returncode == 1
+    assert "export XDG_CACHE_HOME=" in result.stderr
 
 
 @pytest.mark.parametrize(

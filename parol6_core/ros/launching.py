@@ -19,7 +19,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
 from parol6_core.errors import Refusal
-from parol6_core.files import to_yaml
+from parol6_core.files import packaged, to_yaml
 from parol6_core.rviz import rviz_config
 
 Arguments = Mapping[str, tuple[str, str]]
@@ -99,7 +99,8 @@ def physical_arm(values: Mapping[str, str]) -> list[Any]:
     """
     if not values["cell"]:
         raise Refusal(
-            "The physical arm needs cell:=FILE. Copy one of config/cell_*.yaml, and measure yours."
+            f"The physical arm needs cell:=FILE. Copy one of {packaged('config/cell_*.yaml')}, "
+            "and measure yours."
         )
     actions = [] if switch(dict(values), "network") else _localhost_only()
     driver = {name: values[name] for name in ("address", "cell", "calibration", "tcp", "speed")}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from parol6_core.arm.kinematics import Chain
+from parol6_core.arm.kinematics import JOINT_COLUMNS, Chain
 from parol6_core.errors import Refusal
-from parol6_core.poses import Array, difference, from_xyz_quat
-from parol6_core.tables import JOINT_COLUMNS, POSE_COLUMNS, Table
+from parol6_core.poses import POSE_COLUMNS, Array, difference, from_xyz_quat
+from parol6_core.tables import Table
 
 MAX_ROWS = 5000
 _MAX_REACH_M = 10.0

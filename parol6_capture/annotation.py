@@ -13,8 +13,7 @@ import numpy as np
 
 from parol6_core.arm.kinematics import LINKS, Chain
 from parol6_core.camera import Camera, Frame, View
-from parol6_core.poses import Array, from_xyz_quat, inverse, to_xyz_quat, transform
-from parol6_core.tables import POSE_COLUMNS
+from parol6_core.poses import POSE_COLUMNS, Array, from_xyz_quat, inverse, to_xyz_quat, transform
 
 OUT_OF_FRAME, HIDDEN, VISIBLE = 0, 1, 2
 JAW_LABELS = (8, 9)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Final, Literal, NamedTuple
 
-from parol6_core.tables import JOINT_COLUMNS, POSE_COLUMNS
+from parol6_core.arm.kinematics import JOINT_COLUMNS
+from parol6_core.poses import POSE_COLUMNS
 
 TABLE = "datos_completos.csv"
 MANIFEST = "manifest.yaml"

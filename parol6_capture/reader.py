@@ -15,14 +15,14 @@ from parol6_capture.annotation_table import AnnotationTable
 from parol6_capture.jpeg import START, inspect_jpeg
 from parol6_capture.manifest import CameraRecord, Manifest, read_manifest
 from parol6_capture.shards import ShardReader
-from parol6_core.arm.kinematics import Chain
+from parol6_core.arm.kinematics import JOINT_COLUMNS, Chain
 from parol6_core.arm.urdf import load_chain
 from parol6_core.camera import View
 from parol6_core.camera_settings import published_cameras
 from parol6_core.errors import Refusal
 from parol6_core.files import StrPath
-from parol6_core.poses import Array, from_xyz_quat
-from parol6_core.tables import JOINT_COLUMNS, POSE_COLUMNS, Table
+from parol6_core.poses import POSE_COLUMNS, Array, from_xyz_quat
+from parol6_core.tables import Table
 
 _NUMBERS = (*JOINT_COLUMNS, *POSE_COLUMNS)
 _ROWS_FOR_PRECISION = 100

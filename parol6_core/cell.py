@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from parol6_core.arm.kinematics import JOINT_COLUMNS
 from parol6_core.arm.tools import ToolName
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
 from parol6_core.poses import Array, from_xyz_rpy, inverse, transform
 from parol6_core.schema import Schema, Vector, checked, lower_keys
-from parol6_core.tables import JOINT_COLUMNS
 
 MAX_BOXES = 50
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 Array = NDArray[Any]
+POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 
 
 def pose(rotation: ArrayLike, xyz: ArrayLike) -> Array:

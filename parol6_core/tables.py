@@ -9,8 +9,6 @@ from pathlib import Path
 
 from parol6_core.errors import Refusal
 
-JOINT_COLUMNS = ("j1", "j2", "j3", "j4", "j5", "j6")
-POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 MAX_TABLE_BYTES = 2_000_000_000
 MAX_TITLE_LINES = 20
 SEPARATORS = ",;\t|"

@@ -9,12 +9,12 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from parol6_capture import layout
 from parol6_core.arm.body import MESH_CHOICES
+from parol6_core.arm.kinematics import JOINT_COLUMNS
 from parol6_core.arm.tools import ToolName
 from parol6_core.camera_settings import LENS_KEYS, CameraSettings
 from parol6_core.errors import Refusal, choices
 from parol6_core.files import StrPath, packaged, read_yaml
 from parol6_core.schema import Schema, checked, lower_keys
-from parol6_core.tables import JOINT_COLUMNS
 from parol6_core.topics import image_topic
 from parol6_sim.calibrated import CalibratedCamera, calibrated_camera
 from parol6_sim.randomization.settings import Randomization

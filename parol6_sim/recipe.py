@@ -14,12 +14,11 @@ from parol6_capture.manifest import CameraRecord, Counts, Geometry, Manifest, Pr
 from parol6_capture.shards import shard_samples
 from parol6_core.arm.body import GEOMETRIES, MESH_CHOICES, Body, load_body
 from parol6_core.arm.collisions import CollisionChecker
-from parol6_core.arm.kinematics import Chain
+from parol6_core.arm.kinematics import JOINT_COLUMNS, Chain
 from parol6_core.arm.tools import with_swept_jaws, with_tool
 from parol6_core.camera import Frame, View
 from parol6_core.errors import Refusal
 from parol6_core.poses import Array, inverse, transform
-from parol6_core.tables import JOINT_COLUMNS
 from parol6_sim.calibrated import CalibratedCamera
 from parol6_sim.config import Config
 from parol6_sim.sampling import PoseSampler

@@ -11,7 +11,7 @@ from parol6_calib.live.sighting import Sighting, grey, metres_per_pixel, shifts
 from parol6_calib.pose_table import Robot, read_pose_table
 from parol6_calib.session import FORMAT, MAX_VIEWS, DriverFrames, Session, SessionFile, detect_all
 from parol6_calib.targets import Target, describe, parse_target
-from parol6_core.arm.kinematics import Chain
+from parol6_core.arm.kinematics import JOINT_COLUMNS, Chain
 from parol6_core.camera import Camera
 from parol6_core.camera_file import read_camera
 from parol6_core.errors import Refusal
@@ -27,7 +27,6 @@ from parol6_core.files import (
 from parol6_core.poses import Array
 from parol6_core.results import Mode
 from parol6_core.schema import checked
-from parol6_core.tables import JOINT_COLUMNS
 
 TRUTH, PLAN = "truth.yaml", "plan.html"
 MAX_SHIFT_M = 0.0006

@@ -11,10 +11,10 @@ from parol6_capture.overlay import ANNOTATION_KEY, labelled_image
 from parol6_capture.reader import Dataset
 from parol6_capture.verification.checks import LabelErrors
 from parol6_core.arm.body import GEOMETRIES
+from parol6_core.arm.kinematics import JOINT_COLUMNS
 from parol6_core.arm.urdf import load_chain
 from parol6_core.errors import Refusal
 from parol6_core.report import INK, WARNING, Picture, Section
-from parol6_core.tables import JOINT_COLUMNS
 
 _SHEET_SAMPLES, _SHEET_CAMERAS, _TILE_WIDTH = 6, 6, 480
 _CLOUD_POINTS = 10_000

@@ -12,6 +12,8 @@ from parol6_core.errors import Refusal, choices
 from parol6_core.poses import Array, axis_rotation, pose
 
 JOINTS = ("L1", "L2", "L3", "L4", "L5", "L6")
+JOINT_COLUMNS = ("j1", "j2", "j3", "j4", "j5", "j6")
+"""The joints as tables and settings name them."""
 LINKS = ("base_link", *JOINTS)
 TOOL_FRAMES = ("tool0", "tcp")
 

@@ -11,7 +11,16 @@ from scipy.spatial.transform import Rotation
 from parol6_calib.detection import Detection
 from parol6_calib.pose_table import Robot
 from parol6_calib.session import Session
-from parol6_calib.targets import Aruco, ArucoGrid, Charuco, Circles, Target, describe, load_target
+from parol6_calib.targets import (
+    Aruco,
+    ArucoGrid,
+    Charuco,
+    Circles,
+    Target,
+    describe,
+    key_points,
+    load_target,
+)
 from parol6_core.arm.urdf import load_chain
 from parol6_core.camera import Camera
 from parol6_core.poses import from_xyz_rpy, look_at
@@ -53,12 +62,6 @@ class Cell:
     bad: list[int]
 
 
-def points_of(target: Target) -> np.ndarray:
-    if isinstance(target, Aruco | ArucoGrid):
-        return np.concatenate(list(target.marker_corners().values()))
-    return target.points
-
-
 def project(points: np.ndarray, T: np.ndarray, camera: Camera = CAMERA) -> np.ndarray:
     turn = cv2.Rodrigues(T[:3, :3])[0]
     return cv2.projectPoints(points, turn, T[:3, 3], camera.K, np.array(camera.d))[0][:, 0]
@@ -70,7 +73,7 @@ def make_cell(
     """Random poses among those that show the whole target. `place` moves a fixed camera."""
     rng = np.random.default_rng(seed)
     offsets = np.radians(rng.normal(0, 1, 6) * faults.offsets_deg + [0, 0, 0, 0, faults.j5_deg, 0])
-    points = points_of(target) * faults.scale
+    points = key_points(target) * faults.scale
     centred = from_xyz_rpy(-points.mean(axis=0), (0, 0, 0))
     if not isinstance(target, Aruco):  # A board's z points into the paper.
         centred = from_xyz_rpy((0, 0, 0), (np.pi, 0, 0)) @ centred
@@ -113,7 +116,7 @@ def make_cell(
 
 def corner_session(cell: Cell, noise_px: float = 0.2, seed: int = 0) -> Session:
     """With projected corners in place of images."""
-    rng, points = np.random.default_rng(seed), points_of(cell.target)
+    rng, points = np.random.default_rng(seed), key_points(cell.target)
     pixels = [project(points * cell.scale, T) for T in cell.poses]
     found = [Detection(points, p + rng.normal(0, noise_px, p.shape)) for p in pixels]
     size, robot = (CAMERA.width, CAMERA.height), Robot.of_joints(cell.q, CHAIN)
@@ -128,9 +131,9 @@ def printed(target: Target) -> tuple[np.ndarray, np.ndarray]:
     elif isinstance(target, Aruco | ArucoGrid):
         cells = target.codes.markerSize + 2
         step, corners = target.marker_m / (40 * cells), target.marker_corners()
-        origin = points_of(target).min(axis=0)[:2]
+        origin = key_points(target).min(axis=0)[:2]
         sheet = np.full(
-            np.rint(np.ptp(points_of(target), axis=0)[1::-1] / step).astype(int), 255, np.uint8
+            np.rint(np.ptp(key_points(target), axis=0)[1::-1] / step).astype(int), 255, np.uint8
         )
         for marker, quad in corners.items():
             x, y = np.rint((quad.min(axis=0)[:2] - origin) / step).astype(int)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 from commands import assert_refused, contents, parol6, rows
-from scipy.spatial.transform import Rotation
+from exported import matrix
 
 from parol6_capture.annotation import KEYPOINTS
 from parol6_capture.reader import open_dataset
@@ -47,12 +47,6 @@ def images(folder):
 
             q = np.array([float(row[f"j{n}"]) for n in range(1, 7)])
             yield {key: float(value) for key, value in own.items()}, q, read
-
-
-def matrix(xyz, quat):
-    T = np.eye(4)
-    T[:3, :3], T[:3, 3] = Rotation.from_quat(quat).as_matrix(), xyz
-    return T
 
 
 def pose_of(own, name):

@@ -13,7 +13,7 @@ from benchmarks.cell import CAMERA, CHARUCO, Faults
 from parol6_calib.board import write_board
 from parol6_calib.detection import Detection, advice, detect
 from parol6_calib.pose import solve_pose
-from parol6_calib.targets import describe, load_target, symmetries
+from parol6_calib.targets import describe, key_points, load_target, symmetries
 from parol6_core.errors import Refusal
 from parol6_core.image_file import read_image
 from parol6_core.poses import change, from_xyz_rpy
@@ -72,7 +72,7 @@ def test_the_printed_board_is_true_to_scale_and_describes_itself(tmp_path, targe
     page = read_image(tmp_path / "page.pgm")
     assert page.shape == pytest.approx((2970, 2100), abs=1)
     found = detect(page, target)
-    assert len(found.points) == len(cells.points_of(target))
+    assert len(found.points) == len(key_points(target))
     affine = np.linalg.lstsq(
         np.column_stack([found.points[:, :2], np.ones(len(found.points))]), found.pixels, rcond=None
     )[0]
@@ -159,7 +159,7 @@ def test_the_pose_command_finds_the_truth_and_draws_it(tmp_path):
 def test_a_markers_covariance_covers_the_truth_even_where_its_tilt_may_flip(distance, ambiguous):
     T, points = (
         from_xyz_rpy((0.02, 0.01, distance), (np.pi + 0.4, 0.2, 0.3)),
-        cells.points_of(MARKER),
+        key_points(MARKER),
     )
     noise = np.random.default_rng(0).normal(0, 0.15, (100, 4, 2))
     found = [solve_pose(Detection(points, cells.project(points, T) + n), CAMERA) for n in noise]

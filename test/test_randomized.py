@@ -103,7 +103,8 @@ def test_depth_falls_on_the_mesh_that_the_mask_names(randomized, builtin):
         v, u = rng.permutation(np.argwhere((mask > 0) & (mask < 10)))[:40].T
         stop = (cv2.TERM_CRITERIA_COUNT, 50, 0)
         pixels = np.column_stack([u, v])[:, None].astype(float)
-        rays = cv2.undistortPointsIter(pixels, *lens_of(own), None, None, stop)[:, 0]
+        undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # Merged in 5.
+        rays = undistort(pixels, *lens_of(own), R=None, P=None, criteria=stop)[:, 0]
         points = np.column_stack([rays, np.ones(len(u))]) * depth[v, u, None] / 1000
         for point, label in zip(points, mask[v, u], strict=True):
             local = (np.linalg.inv(pose_of(own, LINKS[min(label, 7) - 1].lower())) @ (*point, 1))[

@@ -80,7 +80,8 @@ def opencv_rays(camera, shift=(0.0, 0.0)):
     if camera.model == "equidistant":
         xy = cv2.fisheye.undistortPoints(pixels, camera.K, d)
     else:
-        xy = cv2.undistortPointsIter(pixels, camera.K, d, None, None, stop)
+        undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # Merged in 5.
+        xy = undistort(pixels, camera.K, d, R=None, P=None, criteria=stop)
     return np.column_stack([xy[:, 0], np.ones(len(xy))])
 
 
@@ -189,7 +190,7 @@ def test_a_boards_corners_lie_where_opencv_projects(renderer, lens, tilt_deg, di
         grey = renderer.render(scene, view, Sensor(2, 0.7, 1.0), (), rng).color[..., 1].copy()
         corners, ids, _, _ = cv2.aruco.CharucoDetector(board).detectBoard(grey)
         # Some releases of that detector are half a pixel off, and cornerSubPix is not.
-        corners = cv2.cornerSubPix(grey, corners, (3, 3), (-1, -1), (3, 50, 1e-4))[:, 0]
+        corners = cv2.cornerSubPix(grey, corners, (3, 3), (-1, -1), (3, 50, 1e-4)).reshape(-1, 2)
         points = board.getChessboardCorners()[ids.ravel()] + (0.01, 0.01, 0)
         errors.extend(corners - opencv_pixels(view.camera, transform(T, points)))
     assert len(errors) > 80

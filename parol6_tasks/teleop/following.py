@@ -92,7 +92,7 @@ def _pointing_down(position: Array) -> Array:
 
 def _turn(R_from: Array, R_to: Array) -> tuple[Array, float]:
     """The axis in the base, and the angle."""
-    turn = cv2.Rodrigues(R_to @ R_from.T)[0].ravel()
+    turn = cv2.Rodrigues(np.asarray(R_to @ R_from.T, float))[0].ravel()
     angle = math.hypot(*turn)
     return turn / max(angle, 1e-12), angle
 

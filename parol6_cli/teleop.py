@@ -112,7 +112,7 @@ def teleop(
                 cell=cell,
                 camera=camera,
                 needs_camera=assist or record is not None,
-                lens=result.intrinsics.camera if result and result.intrinsics else None,
+                lens=result.lens if result else None,
                 calibration=result,
                 speed=share,
             )

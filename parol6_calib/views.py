@@ -107,6 +107,8 @@ def planar_poses(detections: Sequence[Detection], camera: Camera) -> tuple[Array
         options = [(turn, shift), *zip(turns, shifts, strict=True)]
         options = [option for option in options if np.isfinite(option).all()]
         both = [pose(cv2.Rodrigues(r)[0], t.ravel()) @ pose(np.eye(3), -centre) for r, t in options]
+        # And in OpenCV 4.8, SQPnP stops far short on a small target.
+        both.sort(key=lambda T: _ray_error(transform(T, found.points), rays))
         starts.append([both[0], max(both, key=lambda T: np.abs(T - both[0])[:3, :3].sum())])
     twice = Views.of([found for found in detections for _ in range(2)])
     poses = np.reshape(starts, (-1, 4, 4))
@@ -117,3 +119,7 @@ def planar_poses(detections: Sequence[Detection], camera: Camera) -> tuple[Array
         poses[better], errors[better] = stepped[better], after[better]
     order = np.argsort(errors.reshape(-1, 2), axis=1) + 2 * np.arange(len(detections))[:, None]
     return poses[order], errors[order]
+
+
+def _ray_error(points: Array, rays: Array) -> float:
+    return float(np.abs(points[:, :2] / points[:, 2:] - rays).sum())

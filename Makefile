@@ -39,10 +39,12 @@ lock:  ## needs uv
 		-c $(LOCK) requirements/ros.in -o requirements/ros.txt
 
 # Where PyBullet has no wheel it is compiled, and it must find NumPy then to return arrays.
+# That build fails under NumPy 2, so it stays out of pip's cache.
 $(VENV)/.package: $(LOCK) setup.py
 	$(PYTHON) -m venv $(VENV)
 	@echo "Installing into $(VENV). On Python 3.12 and later, PyBullet compiles for some minutes."
 	$(PIP) -c $(LOCK) numpy setuptools wheel
+	$(PIP) -c $(LOCK) --no-build-isolation --no-cache-dir pybullet
 	$(PIP) -c $(LOCK) --no-build-isolation --editable .
 	@touch $@
 

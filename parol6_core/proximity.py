@@ -44,7 +44,7 @@ class Proximity:
         tips = [cell.tip] if cell.tip else []
         if cell.tool == "ssg48":
             size, centre = swept_jaws()
-            tips.append(Box(name="jaws", size_m=size, xyz_m=centre))
+            tips.append(Box(name="pair of jaws", size_m=size, xyz_m=centre))
         carried = [*cell.mounted, *tips]
         self._carried = [
             (self._add(box, box in tips), to_xyz_quat(body.chain.T_L6_tool0 @ box.T).tolist())

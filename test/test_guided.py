@@ -175,6 +175,8 @@ def test_a_folder_keeps_what_was_recorded_and_refuses_what_does_not_belong(tmp_p
     album.drop_last()
     with pytest.raises(Refusal, match="1280 x 720, but the camera gives 640 x 720"):
         album.add(replace(seen, photo=replace(seen.photo, color=seen.photo.color[:, :640])))
+    with pytest.raises(Refusal, match="another lens"):
+        album.add(replace(seen, photo=replace(seen.photo, camera=cell.lens)))
     album.add(seen)
     assert np.allclose(load_session(folder).robot.q, album.q, atol=1e-9)
     with pytest.raises(Refusal, match="another mode or target"):

@@ -131,6 +131,13 @@ def test_what_the_jaws_still_hold_is_not_dropped():
     assert asked == [0]
 
 
+def test_an_arm_that_was_stopped_at_the_grasp_is_sent_back_first():
+    _, picker = bench_with(block())
+    look = picker.look()
+    with pytest.raises(Refusal, match=r"within 15 mm of the table\. Jog it back"):
+        picker.plan(replace(look, q=picker.plan(look).moves.line[0]))
+
+
 def test_a_camera_that_has_slipped_is_refused():
     bench, picker = bench_with(block())
     bench.sim.X = from_xyz_rpy((0, 0, -0.01), (0, 0, 0)) @ bench.sim.X

@@ -194,6 +194,12 @@ class Album(Notebook):
                 f"{self.folder} has images of {self._size[0]} x {self._size[1]}, but the camera "
                 f"gives {width} x {height}. Use that camera and size, or another folder."
             )
+        given, stored = sighting.photo.camera, self._camera
+        if self.q and given and not (stored and np.allclose(given.K, stored.K)):
+            raise Refusal(
+                f"{self.folder} was begun with another lens, or with none. Go on as it was begun, "
+                "and put the right camera.yaml there before you solve it."
+            )
 
     def name_frames(self, frames: DriverFrames) -> None:
         """Record the frames of the camera's driver, so that the exports attach at their root."""

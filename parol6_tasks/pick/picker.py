@@ -105,6 +105,8 @@ class Picker:
                 "An object already stands at place_m. Clear it and start again, or put place_m "
                 "over a bin that is among the obstacles."
             )
+        if crowding := self._guard.crowding(look.q):
+            raise Refusal(f"Where the arm stands, {crowding}. Jog it back to where it looks from.")
         survey, T_base_table = look.survey, look.T_base_camera @ look.survey.top.T_camera_table
         grasps, reasons = survey.grasps(spares=True), Counter[str]()
         tops = _highest(transform(T_base_table, survey.relief.points))

@@ -111,7 +111,7 @@ def test_a_pick_through_the_driver_needs_a_sound_picture_and_a_confirmation(phys
     arm = RosArm(observer.node, joints, topics.DRIVER_TRAJECTORY, np.ones(6))
     observer.until(lambda: joints.newest)
     for lower, touch, words in (
-        (0.05, False, "the jaws would come"),
+        (0.05, False, "jaws would come"),
         (0.4, True, "the tool would"),
     ):
         assert observer.call("confirm", topics.DRIVER).success

@@ -7,12 +7,12 @@ from parol6_core.ros.launching import (
     PHYSICAL,
     RVIZ,
     described,
+    node_settings,
     our_node,
     physical_arm,
     rviz,
     switch,
 )
-from parol6_core.schema import checked
 
 ARGUMENTS = {
     "robot": ("sim", "sim, parol6, or external: another driver, which you move yourself."),
@@ -32,8 +32,8 @@ ARGUMENTS = {
 
 def setup(values: dict[str, str]) -> list[object]:
     shown = switch(values, "rviz")
-    own = {name: values[name] for name in Settings.model_fields if values[name]}
-    settings, actions = checked(Settings, own, "Argument"), []
+    settings, own = node_settings(Settings, values)
+    actions = []
     if settings.robot == "sim":
         cell = {name: values[name] for name in ("seed", "target", "cell")}
         cell |= {"cell_mode": settings.mode, "session": str(settings.folder)}

@@ -6,12 +6,12 @@ from parol6_core.ros.launching import (
     PHYSICAL,
     RVIZ,
     described,
+    node_settings,
     our_node,
     physical_arm,
     rviz,
     switch,
 )
-from parol6_core.schema import checked
 from parol6_sim.cell.bench import USUAL_ITEMS
 from parol6_tasks.pick.settings import Settings
 
@@ -33,8 +33,7 @@ ARGUMENTS = {
 
 def setup(values: dict[str, str]) -> list[object]:
     shown = switch(values, "rviz")
-    own = {name: values[name] for name in Settings.model_fields if values[name]}
-    settings = checked(Settings, own, "Argument")
+    settings, own = node_settings(Settings, values)
     mode = settings.given()[1]
     if settings.robot == "sim":
         bench = {"objects": values["objects"] or str(USUAL_ITEMS), "cell_mode": mode}

@@ -6,12 +6,12 @@ from parol6_core.ros.launching import (
     PHYSICAL,
     RVIZ,
     described,
+    node_settings,
     our_node,
     physical_arm,
     rviz,
     switch,
 )
-from parol6_core.schema import checked
 from parol6_sim.cell.bench import USUAL_ITEMS
 from parol6_tasks.teleop.settings import Settings
 
@@ -39,8 +39,7 @@ ARGUMENTS = {
 
 def setup(values: dict[str, str]) -> list[object]:
     shown, record = switch(values, "rviz"), values["record"]
-    own = {name: values[name] for name in Settings.model_fields if values[name]}
-    settings = checked(Settings, own, "Argument")
+    settings, own = node_settings(Settings, values)
     mode, simulated = settings.given()[1], settings.robot == "sim"
     sees = simulated or settings.assists or bool(record)
     if simulated:

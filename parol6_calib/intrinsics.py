@@ -42,6 +42,11 @@ def first_guess(detections: Sequence[Detection], size: tuple[int, int]) -> Camer
     focal = float(cv2.initCameraMatrix2D(points, pixels, size)[0, 0])
     if not max(size) / 5 < focal < 20 * max(size):  # Views that are all square-on give none.
         focal = float(max(size))
+    return centred_lens(size, focal)
+
+
+def centred_lens(size: tuple[int, int], focal: float) -> Camera:
+    """With no distortion."""
     return Camera(*size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2, (0.0,) * 5)
 
 

@@ -4,7 +4,7 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -58,36 +58,28 @@ def generate(
     import parol6_sim
     from parol6_cli.progress import progress_display
 
+    options: dict[str, Any] = {
+        "samples": samples,
+        "seed": seed,
+        "labels": labels and ",".join(labels),
+        "meshes": meshes,
+        "renderer": renderer,
+        "calibration": calibration,
+        "store": store,
+        "color": color,
+    }
     if preview:
         from parol6_sim.config import load_config
         from parol6_sim.preview import write_preview
 
-        settings = load_config(
-            config,
-            samples=samples,
-            seed=seed,
-            labels=labels and ",".join(labels),
-            meshes=meshes,
-            renderer=renderer,
-            calibration=calibration,
-            store=store,
-            color=color,
-        )
-        print(write_preview(settings, out))
+        print(write_preview(load_config(config, **options), out))
         return
     try:
         with progress_display("samples") as progress:
             summary = parol6_sim.generate(
                 out,
                 config,
-                samples=samples,
-                seed=seed,
-                labels=labels and ",".join(labels),
-                meshes=meshes,
-                renderer=renderer,
-                calibration=calibration,
-                store=store,
-                color=color,
+                **options,
                 workers=workers,
                 scheduler=scheduler,
                 wait=wait,

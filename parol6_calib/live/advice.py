@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from parol6_calib.hand_eye.start import MIN_VIEWS
 from parol6_calib.live.belief import Belief
 from parol6_calib.live.guided import LEAST_VIEWS, is_good_enough
 from parol6_calib.live.notebook import Album, Notebook
@@ -36,7 +35,7 @@ def still_missing(book: Notebook) -> str:
             f"J{ranges.argmin() + 1} has turned only {np.degrees(ranges.min()):.0f}°. Add poses "
             "that turn it 30° or more, so that the joint zeros show."
         )
-    if len(book) < max(LEAST_VIEWS, MIN_VIEWS):
+    if len(book) < LEAST_VIEWS:
         return f"Add {LEAST_VIEWS - len(book)} more, near and far, and tilted every way."
     return _by_the_fit(book)
 

@@ -12,6 +12,7 @@ from parol6_calib.detection import Detection
 from parol6_calib.hand_eye.fit import cautious_fit, view_information
 from parol6_calib.hand_eye.model import OFFSETS, SCALE, Estimate, Model, at_scale
 from parol6_calib.hand_eye.start import begin
+from parol6_calib.intrinsics import centred_lens
 from parol6_calib.pose_table import Robot
 from parol6_calib.session import Session
 from parol6_calib.targets import key_points
@@ -45,7 +46,7 @@ class Belief:
 
     @classmethod
     def of(cls, session: Session) -> "Belief":
-        nominal = session.camera or _usual_lens(session.size)
+        nominal = session.camera or centred_lens(session.size, 0.8 * max(session.size))
         begun = begin(replace(session, camera=nominal))
         model = Model([replace(begun, session=replace(begun.session, camera=session.camera))])
         # A few near views leave much undetermined, so the priors are what cells really have.
@@ -115,8 +116,3 @@ class Belief:
         variances = self.variances.copy()
         variances[0] *= (self.noise_px / NOISE_FLOOR_PX) ** 2  # Imagined pixels have the floor.
         return Prospects(q, targets, terms.jacobian, view_information(terms, variances)[0])
-
-
-def _usual_lens(size: tuple[int, int]) -> Camera:
-    focal = 0.8 * max(size)
-    return Camera(*size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2, (0.0,) * 5)

@@ -21,6 +21,7 @@ from launch import LaunchContext, LaunchDescription
 from parol6_core.errors import Refusal
 from parol6_core.files import packaged, to_yaml
 from parol6_core.rviz import rviz_config
+from parol6_core.schema import Model, checked
 
 Arguments = Mapping[str, tuple[str, str]]
 """For each name: the default and the description."""
@@ -63,6 +64,12 @@ def switch(values: dict[str, str], name: str) -> bool:
     if text not in ("true", "false", "1", "0"):
         raise Refusal(f"{name}:={text} is not a switch. Give true or false.")
     return text in ("true", "1")
+
+
+def node_settings(schema: type[Model], values: Mapping[str, str]) -> tuple[Model, dict[str, str]]:
+    """The arguments that a node takes and that are set: checked, and as text for the node."""
+    own = {name: values[name] for name in schema.model_fields if values[name]}
+    return checked(schema, own, "Argument"), own
 
 
 def on_exit(name: str, ends_launch: bool = True) -> Callable[[Any, LaunchContext], Any]:

@@ -48,16 +48,14 @@ class Survey:
         """The best first. With `spares`, the geometric method gives several for an object."""
         if not self.objects:
             raise NothingToPick("No object was found on the table. Put one in the camera's view.")
-        outlines = (
-            geometric_grasps(self.top, self.objects, spares) if self.method == "geometric" else []
-        )
-        grasps = [grasp for grasp in outlines if grasp.width_m <= STROKE_M]
-        if self.method == "geometric" and (spares or not grasps):
-            grasps += [
-                g for found in self.objects for g in piece_grasps(self.top, found) if self.seated(g)
-            ]
         if self.method == "cloud":
-            grasps = cloud_grasps(self.top, self.objects, self.relief)
+            outlines, grasps = [], cloud_grasps(self.top, self.objects, self.relief)
+        else:
+            outlines = geometric_grasps(self.top, self.objects, spares)
+            grasps = [grasp for grasp in outlines if grasp.width_m <= STROKE_M]
+            if spares or not grasps:
+                pieces = (g for found in self.objects for g in piece_grasps(self.top, found))
+                grasps += filter(self.seated, pieces)
         if seen := [grasp for grasp in grasps if jaws_in_view(self.top, grasp)]:
             return seen
         if grasps:
